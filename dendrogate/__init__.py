@@ -1,0 +1,11 @@
+"""Neuromorphic hardware with real dendrites.
+
+The public names are listed in ``__init__.pyi`` and imported on first use.
+"""
+
+import lazy_loader
+
+from dendrogate.version import VERSION
+
+__version__ = VERSION
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,6 @@
+"""``python -m dendrogate``."""
+
+from dendrogate.cli.main import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Transistor-level circuits and their comparison with the digital behaviour."""

@@ -1,0 +1,1 @@
+"""Argument handling. Each command is one call of the Python API."""

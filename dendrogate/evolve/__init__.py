@@ -1,0 +1,1 @@
+"""Evolutionary design of dendrites."""

@@ -1,0 +1,1 @@
+"""Amaranth components and the two architectures built from them."""

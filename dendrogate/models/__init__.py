@@ -1,0 +1,1 @@
+"""Reference models: the float and integer ticks, membrane theory and plasticity rules."""

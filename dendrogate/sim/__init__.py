@@ -1,0 +1,1 @@
+"""Running generated hardware in simulators and checking it against the integer model."""
