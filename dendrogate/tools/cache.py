@@ -1,0 +1,97 @@
+"""The user's cache: installed tools, and builds kept by their content."""
+
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock, Timeout
+
+from dendrogate.errors import ToolError
+
+_COMPLETE = ".complete"
+_KEEP_UNUSED_S = 14 * 24 * 3600
+
+
+def cache_root() -> Path:
+    """``DENDROGATE_CACHE``, or the platform's cache folder."""
+    chosen = os.environ.get("DENDROGATE_CACHE")
+    return Path(chosen).resolve() if chosen else platformdirs.user_cache_path("dendrogate")
+
+
+def builds_root() -> Path:
+    """``DENDROGATE_BUILD_CACHE``, or ``builds`` in the cache."""
+    chosen = os.environ.get("DENDROGATE_BUILD_CACHE")
+    return Path(chosen).resolve() if chosen else cache_root() / "builds"
+
+
+def is_complete(folder: Path) -> bool:
+    return (folder / _COMPLETE).exists()
+
+
+def make_once(folder: Path, make: Callable[[Path], object]) -> Path:
+    """Have ``make`` fill the empty ``folder``, unless some process has already done so.
+
+    The work is done in place, as installed tools cannot be moved, and under a lock. A marker is
+    written last, so what an interrupted run leaves is never used, and the next run starts afresh.
+    """
+    if is_complete(folder):
+        return folder
+    lock = _lock(folder)
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except OSError as error:
+        raise ToolError(
+            f"cannot write to the cache {folder.parent} ({error.strerror}); "
+            "set DENDROGATE_CACHE to a folder of yours"
+        ) from None
+    try:
+        if not is_complete(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(exist_ok=True)
+            make(folder)
+            (folder / _COMPLETE).touch()
+    finally:
+        lock.release()
+    return folder
+
+
+def cached(kind: str, key: Iterable[object], make: Callable[[Path], object]) -> Path:
+    """The folder that ``make(folder)`` filled for this ``key``, now or in an earlier run.
+
+    ``key`` lists all that the result depends on: source text or bytes, options, tool versions.
+    Treat the folder as read-only. After a failure it stays, with its logs, until the next try.
+    Entries unused for two weeks are removed.
+    """
+    digest = hashlib.sha256()
+    for part in key:
+        digest.update(
+            hashlib.sha256(part if isinstance(part, bytes) else str(part).encode()).digest()
+        )
+    folder = builds_root() / kind / digest.hexdigest()[:24]
+    if not is_complete(folder):
+        remove_unused(folder.parent, _KEEP_UNUSED_S)
+    make_once(folder, make)
+    with suppress(OSError):
+        os.utime(folder)
+    return folder
+
+
+def remove_unused(kind_folder: Path, unused_s: float) -> None:
+    """Remove the entries of one kind that are not being made and were last used that long ago."""
+    for lock in kind_folder.glob("*.lock"):
+        folder = lock.with_suffix("")
+        with suppress(Timeout, OSError):
+            if time.time() - folder.stat().st_mtime >= unused_s:
+                with FileLock(lock, timeout=0):
+                    (folder / _COMPLETE).unlink(missing_ok=True)
+                    shutil.rmtree(folder)
+
+
+def _lock(folder: Path) -> FileLock:
+    return FileLock(folder.with_name(folder.name + ".lock"))
