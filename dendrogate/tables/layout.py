@@ -1,0 +1,158 @@
+"""Where a table starts in its file, what separates its cells, and what its columns are called."""
+
+import csv
+import re
+import shlex
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from dendrogate.tables.numbers import is_missing, is_number
+
+HEAD_ROWS = 200
+"""The layout is judged from this many rows; the header must be among the first half."""
+
+_SAMPLE_ROWS = 9
+_UNIT = re.compile(r"[(\[]?\s*(|-|#|[mµμunpk]?(?:s|sec|v|a|hz)|ticks?|a\.?u\.?|%)\s*[)\]]?", re.I)
+_TWO_NUMBERS = re.compile(r",\d+\s+[-+]?\d+(,|$)")
+_COMMA_NUMBER = re.compile(r"\s*[-+]?\d+(,\d+)?\s*")
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str | None
+    """None stands for any run of white space."""
+    names: tuple[str, ...]
+    skipped_lines: int
+    first_row: list[str]
+    width: int
+
+
+def key(name: str) -> str:
+    """A column's name without case, spaces or punctuation: ``Time (ms)`` is ``time_ms``."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
+
+
+def split(lines: Iterable[str], separator: str | None) -> Iterator[list[str]]:
+    if separator is None:
+        return (_words(line) for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _words(line: str) -> list[str]:
+    return shlex.split(line) if '"' in line and line.count('"') % 2 == 0 else line.split()
+
+
+def _has_content(line: str) -> bool:
+    return bool(line.strip(' \t\n,;"')) and not line.startswith(("```", "sep="))
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip().startswith(("# ", "#\t", "##")) or line.strip() == "#"
+
+
+def _separator(lines: list[str]) -> str | None:
+    sample = lines[-_SAMPLE_ROWS:]
+    sample = [line for line in sample if any(map(str.isdigit, line))] or sample[-1:]
+    for separator in ";\t,":
+        wide = sum(len(next(split([line], separator))) > 1 for line in sample)
+        if separator == "," and any(_TWO_NUMBERS.search(line.rstrip()) for line in sample):
+            return None
+        if separator == "," and _one_column_with_decimal_commas(lines):
+            return ";"
+        if 2 * wide > len(sample):
+            return separator
+    return None if all(len(line.split()) > 1 for line in sample) else ";"
+
+
+def _one_column_with_decimal_commas(lines: list[str]) -> bool:
+    return "," not in lines[0] and all(map(_COMMA_NUMBER.fullmatch, lines[1:]))
+
+
+def _filled_width(row: list[str]) -> int:
+    return next((at for at in range(len(row), 0, -1) if row[at - 1]), 0)
+
+
+def _counts_columns(row: list[str], below: list[list[str]]) -> bool:
+    """Whether ``row`` only numbers the columns, as pandas does for a table without names."""
+    labelled = not is_number(row[0])
+    cells = row[labelled : _filled_width(row)]
+    if not any(cells == [str(at + start) for at in range(len(cells))] for start in (0, 1)):
+        return False
+    if labelled:
+        return len(cells) > 1 or not row[0]
+    return len(cells) > 2 and bool(below) and not any(cell.isdigit() for cell in below[0])
+
+
+def _first_data_row(rows: list[list[str]]) -> int:
+    """The first row that has numbers wherever the last rows do."""
+    sample = [row for row in rows[-_SAMPLE_ROWS:] if any(map(is_number, row[:64]))]
+    if not sample:
+        return min(1, len(rows))
+    votes = Counter(at for row in sample for at, cell in enumerate(row) if is_number(cell))
+    numeric = [at for at, cell in enumerate(sample[-1]) if is_number(cell)]
+    numeric = [at for at in numeric if 2 * votes[at] >= len(sample)] or numeric
+    return next(
+        index
+        for index, row in enumerate(rows)
+        if all(
+            at < len(row) and (is_number(row[at]) or (row[at] and is_missing(row[at])))
+            for at in numeric
+        )
+    )
+
+
+def _with_units(names: list[str], units: list[str]) -> list[str]:
+    units = units + [""] * len(names)
+    return [
+        name if key(name).endswith(key(unit)) else f"{name} ({unit.strip('()[] ')})"
+        for name, unit in zip(names, units, strict=False)
+    ]
+
+
+def _header(rows: list[list[str]], first: int, width: int) -> tuple[list[str], int]:
+    """The columns' names, and the row at which the data starts."""
+    for at in reversed(range(first)):
+        row = rows[at]
+        if len(row) >= width and _counts_columns(row, rows[at + 1 :]):
+            return row, at + 1
+        if any(map(is_number, row)):
+            continue
+        above = rows[at - 1] if at else []
+        if len(above) >= width and all(map(_UNIT.fullmatch, row)) and all(above[1:width]):
+            return _with_units(above, row), at + 1
+        if _filled_width(row) >= min(width, 2):
+            return row, at + 1
+    # No header. A row as wide as the data is data with a fault in it, and is not passed over.
+    while first and len(rows[first - 1]) >= width and any(map(is_number, rows[first - 1])):
+        first -= 1
+    if first < len(rows) and _counts_columns(rows[first], rows[first + 1 :]):
+        return rows[first], first + 1
+    return [], first
+
+
+def find_layout(lines: Iterable[str]) -> Layout | None:
+    """The layout of the table in ``lines``, or None if there is nothing in them."""
+    head = list(islice(((n, s) for n, s in enumerate(lines) if _has_content(s)), HEAD_ROWS))
+    kept = [(n, line) for n, line in head if not _is_comment(line)]
+    if not kept:
+        return None
+    separator = _separator([line for _, line in kept])
+
+    def cells(line: str) -> list[str]:
+        return [cell.strip() for cell in next(split([line], separator))]
+
+    rows = [cells(line) for _, line in kept]
+    first = _first_data_row(rows)
+    data = rows[first : first + _SAMPLE_ROWS] or rows[-1:]
+    width = Counter(map(_filled_width, data)).most_common(1)[0][0]
+    names, first = _header(rows, first, width)
+    start = kept[first][0] if first < len(kept) else head[-1][0] + 1
+    comments = [line for n, line in head if n < start and _is_comment(line)]
+    if not names and comments:  # numpy.savetxt writes the header as a comment
+        commented = cells(comments[-1].lstrip("# \t"))
+        names = commented if len(commented) == width > 1 else []
+    width = _filled_width(names) or max(map(_filled_width, data))
+    return Layout(separator, tuple(names[:width]), start, (rows[first:] or [[]])[0], width)
