@@ -1,0 +1,1 @@
+"""Everything between a host and an engine: UART, frames, retry, commands, pacing and AXI."""
