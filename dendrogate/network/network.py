@@ -61,7 +61,8 @@ class Network(values.Description):
             )
         if population not in self.populations:
             raise InputError(
-                f"target {population!r} is no population; {suggestion(population, self.populations)}"
+                f"target {population!r} is no population; "
+                + suggestion(population, self.populations)
             )
         known = self.cell_of(population).compartments
         if (name := connection.compartment) is not None and name not in known:
