@@ -1,0 +1,109 @@
+"""Yosys: from an Amaranth component or Verilog to a netlist of one FPGA family's cells."""
+
+import json
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from amaranth.back import rtlil
+from amaranth.lib import wiring
+
+from dendrogate import tools
+from dendrogate.errors import InputError
+from dendrogate.fpga.boards import Board, load_board
+
+Source = wiring.Component | Path | str
+"""A component, a Verilog file, or Verilog text."""
+
+_SYNTH = {"ice40": "synth_ice40 -dsp -spram", "ecp5": "synth_ecp5 -nowidelut"}
+_MODELS = {
+    "ice40": ["cells_sim.v"],
+    "ecp5": ["cells_sim.v", "cells_ff.vh", "cells_io.vh", "ccu2c_sim.vh", "common_sim.vh"],
+}
+
+
+@dataclass(frozen=True)
+class Netlist:
+    """A synthesised design, in the build cache."""
+
+    family: str
+    folder: Path
+
+    @property
+    def json(self) -> Path:
+        return self.folder / "netlist.json"
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "yosys.log"
+
+    @property
+    def cell_counts(self) -> Counter[str]:
+        """How many of each of the family's primitives it has."""
+        return Counter(json.loads((self.folder / "cells.json").read_bytes()))
+
+    @property
+    def luts(self) -> int:
+        """Look-up tables, counting an ECP5 carry cell's two."""
+        cells = self.cell_counts
+        return cells["SB_LUT4"] + cells["LUT4"] + 2 * cells["CCU2C"]
+
+    @property
+    def flip_flops(self) -> int:
+        return sum(
+            n for cell, n in self.cell_counts.items() if cell.startswith(("SB_DFF", "TRELLIS_FF"))
+        )
+
+    def verilog(self) -> tuple[Path, Path]:
+        """The netlist as Verilog, and Yosys's simulation models of the cells, in one folder.
+
+        Compile the iCE40 models with ``NO_ICE40_DEFAULT_ASSIGNMENTS`` defined. Yosys has no
+        behaviour for the ECP5's block RAM and multipliers.
+        """
+
+        def write(folder: Path) -> None:
+            (folder / "netlist.json").write_bytes(self.json.read_bytes())
+            copies = [f"write_file {name} +/{self.family}/{name}" for name in _MODELS[self.family]]
+            steps = ["read_json netlist.json", "splitnets", "opt_clean -purge"]
+            _yosys(folder, [*steps, "write_verilog -noattr netlist.v", *copies])
+
+        folder = tools.cached("netlist", [self.folder.name], write)
+        return folder / "netlist.v", folder / "cells_sim.v"
+
+
+def synthesise(source: Source, board: Board | str | Path, *, top: str | None = None) -> Netlist:
+    """Synthesise for the board's family. ``top`` names the top module, where that is needed."""
+    family = load_board(board).chip.family
+    if top is not None and not re.fullmatch(r"[A-Za-z_]\w*", top, re.ASCII):
+        raise InputError(f"{top!r} is not a plain Verilog module name")
+    if isinstance(source, wiring.Component):
+        top = top or "top"
+        name, text = "design.il", rtlil.convert(source, name=top, emit_src=False).encode()
+    else:
+        name, text = (
+            "design.sv",
+            source.read_bytes() if isinstance(source, Path) else source.encode(),
+        )
+    read = "read_rtlil" if name.endswith(".il") else "read_verilog -sv"
+    choice = f" -top {top}" if top else ""
+    script = [f"{read} {name}", f"{_SYNTH[family]}{choice} -json netlist.json"]
+
+    def make(folder: Path) -> None:
+        (folder / name).write_bytes(text)
+        _yosys(folder, script)
+        cells = top_module(json.loads((folder / "netlist.json").read_bytes()))["cells"]
+        counts = Counter(cell["type"] for cell in cells.values())
+        (folder / "cells.json").write_text(json.dumps(counts))
+
+    return Netlist(family, tools.cached("synthesis", [text, script, tools.versions("yosys")], make))
+
+
+def top_module(netlist: dict[str, Any]) -> dict[str, Any]:
+    """The design itself, among the cell libraries of a Yosys or nextpnr JSON file."""
+    return next(module for module in netlist["modules"].values() if "top" in module["attributes"])
+
+
+def _yosys(folder: Path, script: list[str]) -> None:
+    tools.find("yosys").run("-q", "-l", "yosys.log", "-p", "; ".join(script), cwd=folder)
