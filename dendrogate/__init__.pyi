@@ -1,3 +1,6 @@
+from .api.import_ import import_file as import_file
+from .api.import_nir import import_nir as import_nir
+from .api.import_swc import import_swc as import_swc
 from .errors import CheckFailed as CheckFailed
 from .errors import DendrogateError as DendrogateError
 from .errors import InputError as InputError

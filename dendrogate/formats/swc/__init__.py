@@ -1,0 +1,1 @@
+"""SWC morphologies: read the points, root them at the soma, cut them into compartments."""
