@@ -1,0 +1,73 @@
+"""A simulated experiment with known synapses, and how well a map recovers them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dendrogate.analysis.cable.compartments import Tree
+from dendrogate.analysis.cable.model import Cable
+from dendrogate.analysis.cable.synapses import synaptic_activity
+from dendrogate.analysis.checks import positive
+from dendrogate.errors import InputError
+
+NEAR_UM = 20.0
+MAX_VALUES = 2**27
+
+
+@dataclass(frozen=True)
+class Planted:
+    """One presynaptic cell's activity, its weight on each compartment, and the voltage."""
+
+    activity: np.ndarray
+    weights_pa: np.ndarray
+    currents_pa: np.ndarray
+    v_mv: np.ndarray
+
+
+def plant_synapses(
+    cable: Cable,
+    steps: int = 700,
+    *,
+    synapses: int = 28,
+    weight_pa: float = 20.0,
+    rate_hz: float = 50.0,
+    tau_ms: float = 3.0,
+    rest_mv: float = -65.0,
+    seed: int = 0,
+) -> Planted:
+    """Poisson spikes onto random compartments, with weights within half of ``weight_pa``."""
+    if not 0 <= synapses < len(cable):
+        raise InputError(f"{synapses:,} synapses do not fit on {len(cable):,} compartments")
+    if not 1 <= steps <= (most := MAX_VALUES // len(cable)):
+        raise InputError(f"steps must be from 1 to {most:,} for {len(cable):,} compartments")
+    rng = np.random.default_rng([seed, 2])
+    spikes = rng.poisson(positive("rate_hz", rate_hz) * cable.step_ms / 1000, steps)
+    activity, weights = synaptic_activity(spikes, tau_ms, cable.step_ms), np.zeros(len(cable))
+    sites = 1 + rng.choice(len(cable) - 1, synapses, replace=False)
+    weights[sites] = weight_pa * rng.uniform(0.5, 1.5, synapses)
+    currents = np.outer(activity, weights)
+    return Planted(
+        activity, weights, currents, cable.simulate(currents, rest_mv=rest_mv, seed=seed)
+    )
+
+
+@dataclass(frozen=True)
+class Recovery:
+    found: float
+    """The share of true synapses with at least half their weight inferred within `NEAR_UM`."""
+    well_placed: float
+    """The share of the inferred weight that lies within `NEAR_UM` of a true synapse."""
+    total_weight: float
+    """Inferred over true."""
+
+
+def score_synapses(tree: Tree, inferred_pa: np.ndarray, true_pa: np.ndarray) -> Recovery:
+    """Compare one input's weights with the truth, by distance along the cable."""
+    sites = np.flatnonzero(true_pa)
+    near = np.array([tree.path_um(site) <= NEAR_UM for site in sites[:, None]])
+    size = np.abs(inferred_pa)
+    return Recovery(
+        float(np.mean(near @ inferred_pa / true_pa[sites] >= 0.5)),
+        float(size[near.any(axis=0)].sum() / size.sum()) if size.any() else 0.0,
+        float(inferred_pa.sum() / true_pa.sum()),
+    )
