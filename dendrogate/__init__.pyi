@@ -1,3 +1,4 @@
+from .api.fit import fit as fit
 from .api.import_ import import_file as import_file
 from .api.import_nir import import_nir as import_nir
 from .api.import_swc import import_swc as import_swc

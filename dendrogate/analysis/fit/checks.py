@@ -46,9 +46,9 @@ def length(trace: Trace, tau_ms: float) -> Check:
     means = [part.mean() for part in np.array_split(trace.v_mv, _GROUPS)]
     problem = (
         f"too short, or drifting: V changes over about {tau_ms / 1000:.3g} s, which takes "
-        f"{math.ceil(needed_s):,} s between spikes to measure, and there are {trace.kept_s:,.4g} s; "
-        f"the mean moves between {min(means):.1f} and {max(means):.1f} mV. Record for longer, or "
-        "fit a steady stretch with --start-s and --stop-s"
+        f"{math.ceil(needed_s):,} s between spikes to measure, and there are {trace.kept_s:,.4g} "
+        f"s; the mean moves between {min(means):.1f} and {max(means):.1f} mV. Record for longer, "
+        "or fit a steady stretch with --start-s and --stop-s"
     )
     return Check("length", needed_s, trace.kept_s, problem)
 
@@ -75,9 +75,9 @@ def across_lags(main: Lagged, others: Sequence[Lagged]) -> Check:
     errors = np.nan_to_num([standard_error(row) for row in excess], nan=np.inf)
     # Past tau, a correlation can be too small to have a logarithm; that alone is no misfit.
     lost = np.isnan(excess[:, 0]) & [fit.lag_ms > main.tau_ms[0] for fit in others]
-    found = ", ".join(
-        f"{fit.tau_ms[0]:.4g} ms at {fit.lag_ms:.4g} ms" for fit in others if fit.tau_ms[0] > 0
-    )
+    taus = sorted((fit.tau_ms[0], fit.lag_ms) for fit in others if fit.tau_ms[0] > 0)
+    ends = dict.fromkeys(taus[:1] + taus[-1:])
+    found = ", ".join(f"{tau:,.1f} ms at a lag of {lag:,.4g} ms" for tau, lag in ends)
     problem = f"no single time constant: tau changes with the lag ({found or 'none is found'})"
     return _worst("lags", np.where(lost, 0, np.abs(excess[:, 0])), 0.2 + 4 * errors, problem)
 

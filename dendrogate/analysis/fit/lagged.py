@@ -3,8 +3,9 @@
 A sample is V plus noise. For both membranes, with d = exp(-lag / tau),
 
     E[V(t + lag) | V(t)]   = mean + d (V(t) - mean)
-    Var[V(t + lag) | V(t)] = variance (1 - d^2) + sigma2 d (1 - d) (V(t) - mean)   (OU: no last term)
+    Var[V(t + lag) | V(t)] = variance (1 - d^2) + sigma2 d (1 - d) (V(t) - mean)
 
+where OU lacks the last term.
 An earlier sample shares V's past but not the present one's noise, so it serves as the instrument
 of both regressions. Nothing here needs the stationary law, which cutting out spikes distorts.
 """
@@ -46,7 +47,7 @@ class Lagged:
 
 
 def fit_lag(trace: Trace, lag: int, gap: int) -> Lagged | None:
-    """Fit at ``lag`` samples, with the instrument ``gap`` samples earlier; None with too little data.
+    """Fit at ``lag`` samples, with the instrument ``gap`` earlier; None with too little data.
 
     Where V does not relax, tau is negative or not a number.
     """

@@ -88,7 +88,9 @@ def fit_membrane(
     tau_ms, variance = float(main.tau_ms[0]), float(main.variance_mv2[0])
     enough = checks.length(trace, scale_ms)
     if not enough.passed:
-        return replace(found, checks=(enough,))
+        relaxing = [fit for fit in fits if fit.tau_ms[0] > 0] or fits
+        steadiest = min(relaxing, key=lambda fit: standard_error(fit.tau_ms) / fit.tau_ms[0])
+        return replace(found, checks=(enough, checks.across_lags(steadiest, relaxing)))
     if not (0 < tau_ms < math.inf and variance > 0):
         problem = "V does not relax to a mean as a diffusion does: it oscillates, ramps or steps"
         return replace(found, checks=(enough, Check("relaxation", 1, 0, problem)))

@@ -11,7 +11,7 @@ from dendrogate.formats.recordings import Recording
 from dendrogate.models.cir import Floats
 
 CUT_MS = 20.0
-_RISE_MS, _RISE_MV, _HEIGHT_MV = 2.0, 15.0, 20.0
+_RISE_MS, _RISE_MV, _HEIGHT_MV = 2.0, 10.0, 20.0
 _FOOT_MS, _FOOT_MV = 0.25, 1.5
 
 
@@ -71,7 +71,7 @@ def cut_spikes(
 ) -> Trace:
     """Cut from the foot of each spike to ``cut_ms`` after it.
 
-    A spike crosses ``spike_mv``. By default it is a rise of 15 mV within 2 ms, far beyond the
+    A spike crosses ``spike_mv``. By default it is a rise of 10 mV within 2 ms, far beyond the
     trace's usual rises, that ends 20 mV or more above the median.
     """
     if not 0 <= cut_ms < np.inf:
