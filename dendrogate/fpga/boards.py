@@ -122,7 +122,7 @@ def _check_values(board: Board) -> None:
         raise InputError(f"speed is {board.speed}; an ECP5's grade is 6, 7 or 8")
     if board.max_baud < BAUDS[-1]:
         raise InputError(f"max_baud is {board.max_baud}; the link needs {BAUDS[-1]} or more")
-    taken = [*PORTS, "clk", "rst"]
+    taken = [*PORTS, "clk", "rst", "signature", "metadata", "elaborate"]
     for port in board.held_high:
         if not (isinstance(port, str) and re.fullmatch(r"[A-Za-z]\w*", port, re.ASCII)):
             raise InputError(f"held_high: {port!r} is no port name; use letters, digits and _")

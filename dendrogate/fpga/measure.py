@@ -26,11 +26,16 @@ class Measurement:
 
 
 def measure(
-    source: Source, board: Board | str | Path, *, top: str | None = None, seed: int = 1
+    source: Source,
+    board: Board | str | Path,
+    *,
+    top: str | None = None,
+    dsp: bool = True,
+    seed: int = 1,
 ) -> Measurement:
     """Synthesise, place and route ``source`` alone. Its clock, if any, is the port ``clk``."""
     board = load_board(board)
-    netlist = synthesise(source, board, top=top)
+    netlist = synthesise(source, board, top=top, dsp=dsp)
     refuse_oversized(netlist, board)
     design = json.loads(netlist.json.read_bytes())
     _register_ports(top_module(design), board.chip.family)

@@ -17,7 +17,12 @@ from dendrogate.fpga.boards import Board, load_board
 Source = wiring.Component | Path | str
 """A component, a Verilog file, or Verilog text."""
 
-_SYNTH = {"ice40": "synth_ice40 -dsp -spram", "ecp5": "synth_ecp5 -nowidelut"}
+_SYNTH = {
+    ("ice40", True): "synth_ice40 -dsp -spram",
+    ("ice40", False): "synth_ice40 -spram",
+    ("ecp5", True): "synth_ecp5 -nowidelut",
+    ("ecp5", False): "synth_ecp5 -nowidelut -nodsp",
+}
 _MODELS = {
     "ice40": ["cells_sim.v"],
     "ecp5": ["cells_sim.v", "cells_ff.vh", "cells_io.vh", "ccu2c_sim.vh", "common_sim.vh"],
@@ -73,8 +78,13 @@ class Netlist:
         return folder / "netlist.v", folder / "cells_sim.v"
 
 
-def synthesise(source: Source, board: Board | str | Path, *, top: str | None = None) -> Netlist:
-    """Synthesise for the board's family. ``top`` names the top module, where that is needed."""
+def synthesise(
+    source: Source, board: Board | str | Path, *, top: str | None = None, dsp: bool = True
+) -> Netlist:
+    """Synthesise for the board's family. ``top`` names the top module, where that is needed.
+
+    Without ``dsp``, products are made of logic cells and not of the chip's multipliers.
+    """
     family = load_board(board).chip.family
     if top is not None and not re.fullmatch(r"[A-Za-z_]\w*", top, re.ASCII):
         raise InputError(f"{top!r} is not a plain Verilog module name")
@@ -88,7 +98,7 @@ def synthesise(source: Source, board: Board | str | Path, *, top: str | None = N
         )
     read = "read_rtlil" if name.endswith(".il") else "read_verilog -sv"
     choice = f" -top {top}" if top else ""
-    script = [f"{read} {name}", f"{_SYNTH[family]}{choice} -json netlist.json"]
+    script = [f"{read} {name}", f"{_SYNTH[family, dsp]}{choice} -json netlist.json"]
 
     def make(folder: Path) -> None:
         (folder / name).write_bytes(text)

@@ -32,5 +32,5 @@ CHIPS = {
 
 LINK_BLOCK_RAMS = 2
 """What the host link takes on any chip: one buffer each way."""
-LINK_CELLS = 900
+LINK_CELLS = 1100
 """An upper estimate of the host link's logic."""
