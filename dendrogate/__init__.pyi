@@ -1,3 +1,4 @@
+from .api.export import export as export
 from .api.fit import fit as fit
 from .api.import_ import import_file as import_file
 from .api.import_nir import import_nir as import_nir
@@ -6,6 +7,9 @@ from .errors import CheckFailed as CheckFailed
 from .errors import DendrogateError as DendrogateError
 from .errors import InputError as InputError
 from .errors import ToolError as ToolError
+from .formats.activity import read_run as read_run
+from .formats.spikes import from_tonic as from_tonic
+from .formats.spikes import read_spikes as read_spikes
 from .network import Array as Array
 from .network import Bell as Bell
 from .network import Cell as Cell

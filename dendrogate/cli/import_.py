@@ -29,6 +29,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="weights fall as exp(-d/lambda) (cable, the default) or as exp(-(d/lambda)^2)",
     )
     swc.add_argument("--lambda-um", type=float, metavar="UM", help="length constant (default: 400)")
+    nir = parser.add_argument_group("NIR")
+    nir.add_argument(
+        "--reset",
+        choices=["value", "subtract"],
+        help="on firing, set V to v_reset (the default) or subtract the threshold",
+    )
+    nir.add_argument(
+        "--if-gain",
+        choices=["step", "euler"],
+        help="an input to an IF node adds r (step) or r x dt (euler) times its weight",
+    )
+    nir.add_argument(
+        "--weight-bits",
+        type=whole_number(2),
+        metavar="N",
+        help="width of the weights (default: the least that keeps the spikes)",
+    )
+    nir.add_argument(
+        "--input",
+        dest="spikes",
+        type=Path,
+        metavar="CSV",
+        help="spikes on which to compare weight widths (default: random ones)",
+    )
 
 
 def run(args: argparse.Namespace) -> Outcome:

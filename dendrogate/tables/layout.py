@@ -17,6 +17,7 @@ HEAD_ROWS = 200
 _SAMPLE_ROWS = 9
 _UNIT = re.compile(r"[(\[]?\s*(|-|#|[mµμunpk]?(?:s|sec|v|a|hz)|ticks?|a\.?u\.?|%)\s*[)\]]?", re.I)
 _TWO_NUMBERS = re.compile(r",\d+\s+[-+]?\d+(,|$)")
+_QUOTED = re.compile(r'"[^"]*"')
 _COMMA_NUMBER = re.compile(r"\s*[-+]?\d+(,\d+)?\s*")
 
 
@@ -46,6 +47,8 @@ def _words(line: str) -> list[str]:
 
 
 def _has_content(line: str) -> bool:
+    if line.strip() == '""':  # a gap in a table of one column
+        return True
     return bool(line.strip(' \t\n,;"')) and not line.startswith(("```", "sep="))
 
 
@@ -54,21 +57,30 @@ def _is_comment(line: str) -> bool:
 
 
 def _separator(lines: list[str]) -> str | None:
-    sample = lines[-_SAMPLE_ROWS:]
+    sample = [_QUOTED.sub("0", line) for line in lines[-_SAMPLE_ROWS:]]
     sample = [line for line in sample if any(map(str.isdigit, line))] or sample[-1:]
-    for separator in ";\t,":
-        wide = sum(len(next(split([line], separator))) > 1 for line in sample)
-        if separator == "," and any(_TWO_NUMBERS.search(line.rstrip()) for line in sample):
-            return None
-        if separator == "," and _one_column_with_decimal_commas(lines):
-            return ";"
-        if 2 * wide > len(sample):
+    for separator in ";\t":
+        if 2 * sum(separator in line for line in sample) > len(sample):
             return separator
+    if _one_column_with_decimal_commas(lines):
+        return ";"
+    if 2 * sum("," in line for line in sample) > len(sample):
+        return None if all(map(_spaces_separate, sample)) else ","
     return None if all(len(line.split()) > 1 for line in sample) else ";"
 
 
+def _spaces_separate(line: str) -> bool:
+    """Whether the commas of a line such as ``0,1 -77,5`` are decimal commas."""
+    line = line.strip()[:500]
+    numbers = [sum(map(is_number, line.split(separator))) for separator in (None, ",")]
+    return "," not in line or numbers[0] > numbers[1] or bool(_TWO_NUMBERS.search(line))
+
+
 def _one_column_with_decimal_commas(lines: list[str]) -> bool:
-    return "," not in lines[0] and all(map(_COMMA_NUMBER.fullmatch, lines[1:]))
+    without = sum("," not in line for line in lines)
+    if not _COMMA_NUMBER.fullmatch(lines[0]):
+        return "," not in lines[0] and all(map(_COMMA_NUMBER.fullmatch, lines[1:]))
+    return without > 0 and all(map(_COMMA_NUMBER.fullmatch, lines))
 
 
 def _filled_width(row: list[str]) -> int:
@@ -79,7 +91,9 @@ def _counts_columns(row: list[str], below: list[list[str]]) -> bool:
     """Whether ``row`` only numbers the columns, as pandas does for a table without names."""
     labelled = not is_number(row[0])
     cells = row[labelled : _filled_width(row)]
-    if not any(cells == [str(at + start) for at in range(len(cells))] for start in (0, 1)):
+    if not cells or not any(
+        cells == [str(at + start) for at in range(len(cells))] for start in (0, 1)
+    ):
         return False
     if labelled:
         return len(cells) > 1 or not row[0]
@@ -116,11 +130,11 @@ def _header(rows: list[list[str]], first: int, width: int) -> tuple[list[str], i
     """The columns' names, and the row at which the data starts."""
     for at in reversed(range(first)):
         row = rows[at]
-        if len(row) >= width and _counts_columns(row, rows[at + 1 :]):
-            return row, at + 1
-        if any(map(is_number, row)):
-            continue
         above = rows[at - 1] if at else []
+        if _filled_width(above) < width <= len(row) and _counts_columns(row, rows[at + 1 :]):
+            return row, at + 1
+        if any(map(is_number, row)) or not any(row):
+            continue
         if len(above) >= width and all(map(_UNIT.fullmatch, row)) and all(above[1:width]):
             return _with_units(above, row), at + 1
         if _filled_width(row) >= min(width, 2):

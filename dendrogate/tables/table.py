@@ -157,9 +157,13 @@ class Table:
         cells: list[str] = []
         lines = array("q")
         width, line = self.width, self._layout.skipped_lines
+        quoted_gaps = width == 1 and b'""' in self._content
         try:
             for line, row in enumerate(split(self._body(), self._layout.separator), line + 1):  # noqa: B020
-                if not "".join(row).strip() or (row[0][:1] in "#`" and _is_remark(row, width)):
+                if not "".join(row).strip():
+                    if not (quoted_gaps and row == [""]):
+                        continue
+                elif row[0][:1] in "#`" and _is_remark(row, width):
                     continue
                 if len(row) != width:
                     if len(row) < width or "".join(row[width:]).strip():

@@ -18,7 +18,7 @@ from dendrogate.network import limits, values
 
 @dataclass
 class Signal:
-    """``bias`` plus, for each source layer and delay in ticks, a matrix times that layer's spikes."""
+    """``bias`` plus, for each source layer and delay in ticks, a matrix times its spikes."""
 
     bias: NDArray[np.float64]
     terms: dict[tuple[str, int], Any] = field(default_factory=dict)

@@ -32,8 +32,8 @@ class Neurons:
 
 
 def strictness(threshold: Numbers, reset: Numbers) -> Numbers:
-    """A margin that turns NIR's "above threshold" into "at or above", and changes nothing else."""
-    return np.ldexp(1.0, np.frexp(np.maximum(np.abs(threshold), np.abs(reset)))[1] - 36)
+    """One step of a 32-bit float, which turns NIR's "above" into "at or above"."""
+    return np.ldexp(1.0, np.frexp(np.maximum(np.abs(threshold), np.abs(reset)))[1] - 24)
 
 
 def euler_fraction(tau_ms: Numbers, tick_ms: float) -> Numbers:

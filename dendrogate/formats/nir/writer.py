@@ -160,7 +160,7 @@ def _neuron_node(nir: Any, network: Network, name: str, notes: list[str]) -> Any
     if soma.firing == "reset":
         kind += "F"
         threshold, reset = each("threshold_mv") - zero, each("reset_mv") - zero
-        margin = strictness(threshold, reset)
+        margin = strictness(threshold - strictness(threshold, reset), reset)
         metadata["reset"] = soma.reset or "value"
         fields["v_threshold"], fields["v_reset"] = threshold - margin, reset
         if soma.reset == "subtract":

@@ -74,7 +74,7 @@ def read_swc(path: str | Path, *, scale_um: float | None = None) -> Morphology:
             "the type 3 or 4 (1 is the soma and 2 the axon)"
         )
     axon = reached[~kept]
-    loose = np.setdiff1d(np.arange(len(points.id)), np.append(reached, soma), assume_unique=False)
+    loose = np.setdiff1d(np.arange(len(points.id)), np.append(reached, soma))
     _note_left_out(points, axon, loose, notes)
 
     parent = np.where(parent < 0, -1, np.cumsum(kept)[parent] - 1)[kept]
@@ -139,8 +139,8 @@ def _find_soma(points: Points, notes: list[str]) -> NDArray[np.int64]:
     soma = marked[apart <= max(SOMA_REACH_UM, 2 * points.radius[seed])]
     if len(soma) < len(marked):
         notes.append(
-            f"{len(marked) - len(soma):,} points marked as soma lie far from the soma at point "
-            f"{points.id[seed]}, and are not counted as part of it."
+            f"Not counted as soma, being far from point {points.id[seed]}: "
+            f"{_counted(len(marked) - len(soma), 'point')} of type 1."
         )
     if (points.parent[soma] >= 0).all():
         notes.append(
@@ -166,7 +166,7 @@ def _grow_from_soma(
     roots = np.flatnonzero((points.parent < 0) & (piece != piece[soma[0]]) & (merged != soma[0]))
     joined = roots[np.linalg.norm(points.position[roots] - centre, axis=1) <= reach_um]
     if len(joined):
-        notes.append(f"{len(joined):,} loose pieces start at the soma, and were joined to it.")
+        notes.append(f"Joined to the soma {_counted(len(joined), 'loose piece')} starting at it.")
     graph = _graph(
         np.append(ends[0], joined), np.append(ends[1], np.full(len(joined), soma[0])), size
     )
@@ -181,12 +181,16 @@ def _segments(points: Points, which: NDArray[np.int64]) -> NDArray[np.float64]:
     return points.position[np.column_stack([points.parent[which], which])]
 
 
+def _counted(count: int | np.integer, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
 def _note_left_out(
     points: Points, axon: NDArray[np.int64], loose: NDArray[np.int64], notes: list[str]
 ) -> None:
     def amount(which: NDArray[np.int64]) -> str:
         length = math.fsum(np.linalg.norm(np.diff(_segments(points, which), axis=1), axis=2).flat)
-        return f"{len(which):,} points, {length:,.0f} um"
+        return f"{_counted(len(which), 'point')}, {length:,.0f} um"
 
     if len(axon):
         notes.append(f"Left out the axon: {amount(axon)}.")
@@ -194,7 +198,7 @@ def _note_left_out(
         pieces = np.count_nonzero(points.parent[loose] < 0)
         dendrite = loose[points.type[loose] != AXON]
         notes.append(
-            f"Left out {pieces:,} disconnected fragments: {amount(loose)}"
+            f"Left out {_counted(pieces, 'disconnected fragment')}: {amount(loose)}"
             + (f", of which not axon: {amount(dendrite)}." if len(dendrite) else ", all axon.")
         )
 
@@ -205,6 +209,6 @@ def _note_assumptions(
     other = types[(types != BASAL) & (types != APICAL)]
     if len(other):
         listed = ", ".join(map(str, np.unique(other)[:10]))
-        notes.append(f"{len(other):,} points of type {listed} are taken as dendrite.")
+        notes.append(f"Taken as dendrite: {_counted(len(other), 'point')} of type {listed}.")
     if thin := np.count_nonzero(radius == 0):
-        notes.append(f"{thin:,} points have zero radius; only lengths shape the compartments.")
+        notes.append(f"Kept {_counted(thin, 'point')} with zero radius; only lengths matter here.")

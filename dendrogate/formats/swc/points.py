@@ -15,7 +15,7 @@ from dendrogate.errors import InputError
 MAX_BYTES = 2**30
 COLUMNS = ("id", "type", "x", "y", "z", "radius", "parent")
 
-_FIRST_POINT = re.compile(r'^[ \t"]*[-+]?\d[^\s,;]*[ \t,;]+"?[-+]?\d[^#\n]*', re.MULTILINE)
+_FIRST_POINT = re.compile(r'^[^#\n]*?\d[ \t,;"]+[-+]?\d[^#\n]*', re.MULTILINE)
 
 
 @dataclass(frozen=True)
