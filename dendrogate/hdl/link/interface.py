@@ -18,7 +18,7 @@ Reset
     state before tick 0, whatever ran before.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -101,6 +101,23 @@ class Readout:
 
 
 @dataclass(frozen=True)
+class Fields:
+    """Signed values that can also be written: value ``i`` is ``bits`` wide, and starts at bit
+    ``offsets[i]`` of the word at ``addresses[i]``. Values may share a word."""
+
+    addresses: NDArray[np.int64]
+    offsets: NDArray[np.int64]
+    bits: int
+
+    def decode(self, words: Words) -> NDArray[np.int64]:
+        return words.astype(np.int64) << 64 - self.bits - self.offsets >> 64 - self.bits
+
+
+WeightKey = int | tuple[str, str]
+"""A connection's number, or a population and a compartment."""
+
+
+@dataclass(frozen=True)
 class Program:
     """What a host needs to run one network, with one seed, on one engine."""
 
@@ -112,8 +129,8 @@ class Program:
     """The engine's line for each neuron."""
     voltages: Readout
     """One for each neuron."""
-    weights: Readout
-    """Those that the engine holds in memory, in the integer model's order."""
+    weights: Mapping[WeightKey, Fields]
+    """All that learn, and any others that are in memory; in the order of pairs, or of neurons."""
     saturations: Readout
     """Counts, to be summed."""
 
