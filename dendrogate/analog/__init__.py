@@ -1,1 +1,4 @@
-"""Transistor-level circuits and their comparison with the digital behaviour."""
+"""Transistor-level circuits, and how far they agree with the digital design.
+
+This is the only package that imports PySpice, which is under the GPL, version 3.
+"""

@@ -1,0 +1,1 @@
+"""The circuits, as PySpice subcircuits of transistors. Nothing outside `analog` imports PySpice."""

@@ -1,0 +1,148 @@
+"""Device mismatch: Monte Carlo in SPICE, its yield, and a linear model for whole chips of registers.
+
+Each transistor's threshold and gain are drawn by Pelgrom's law and set in the loaded circuit. Unit
+devices in parallel get the mean of their draws, whose spread is smaller by the root of their number.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from dendrogate.analog.circuits.block import Transistor
+from dendrogate.analog.circuits.register import RegisterSizes
+from dendrogate.analog.ngspice import Floats
+from dendrogate.analog.pdk import Conditions, Pdk
+from dendrogate.analog.transfer import RegisterBench, Transfer
+
+CONFIDENCE = 0.95
+_PROBE = 0.25
+"""The step, in standard deviations, by which the linear model's slopes are measured."""
+
+
+def spread(transistor: Transistor) -> tuple[float, float]:
+    """The standard deviations of a transistor's threshold, in volts, and of its relative gain."""
+    device, size = transistor.device, transistor.size
+    width = size.width_um + device.mismatch_width_offset_um
+    length = size.length_um + device.mismatch_length_offset_um
+    root = math.sqrt(width * length * transistor.units)
+    return (
+        device.threshold_mismatch_mv_um / 1e3 / root,
+        device.gain_mismatch_percent_um / 100 / root,
+    )
+
+
+class MismatchedBench(RegisterBench):
+    """A register whose devices can be set off their nominal values."""
+
+    def draws(self, seed: int, sample: int) -> Floats:
+        """A sample's standard normal draws: transistors by threshold and gain."""
+        return np.random.default_rng([seed, sample]).standard_normal(
+            (len(self.deck.transistors), 2)
+        )
+
+    def transfer_with(self, draws: Floats) -> Transfer:
+        changes = {}
+        for transistor, (threshold, gain) in zip(
+            self.deck.transistors, draws.tolist(), strict=True
+        ):
+            threshold_v, relative_gain = spread(transistor)
+            changes[f"@m.{transistor.path}[delvto]"] = threshold * threshold_v
+            changes[f"@m.{transistor.path}[mulu0]"] = 1 + gain * relative_gain
+        self.simulation.alter(changes)
+        return self.transfer()
+
+    def sample(self, seed: int, sample: int) -> Transfer:
+        return self.transfer_with(self.draws(seed, sample))
+
+
+def sampled_currents(
+    pdk: Pdk, sizes: RegisterSizes, conditions: Conditions, seed: int, samples: range
+) -> Floats:
+    bench = MismatchedBench(pdk, sizes, conditions)
+    return np.array([bench.sample(seed, sample).currents_a for sample in samples])
+
+
+def is_good(transfer: Transfer, max_inl_lsb: float | None) -> np.ndarray:
+    """Whether each sample is monotonic and, if there is a limit, within it."""
+    return transfer.monotonic & (transfer.inl_lsb <= (max_inl_lsb or math.inf))
+
+
+@dataclass(frozen=True)
+class Yield:
+    """``good`` of ``samples``."""
+
+    good: int
+    samples: int
+
+    @property
+    def share(self) -> float:
+        return self.good / self.samples
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Clopper and Pearson's exact 95% confidence interval."""
+        from scipy.special import betaincinv
+
+        tail, good, bad = (1 - CONFIDENCE) / 2, self.good, self.samples - self.good
+        return (
+            float(betaincinv(good, bad + 1, tail)) if good else 0.0,
+            float(betaincinv(good + 1, bad, 1 - tail)) if bad else 1.0,
+        )
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        return f"{self.good} of {self.samples} (95% interval {low:.1%} to {high:.1%})"
+
+
+def yield_of(transfer: Transfer, max_inl_lsb: float | None = None) -> Yield:
+    good = is_good(transfer, max_inl_lsb)
+    return Yield(int(good.sum()), len(good))
+
+
+def monte_carlo(
+    pdk: Pdk,
+    sizes: RegisterSizes,
+    samples: int,
+    *,
+    conditions: Conditions = Conditions(),  # noqa: B008
+    seed: int = 0,
+) -> Transfer:
+    """Every code of ``samples`` mismatched registers. Sample i depends on the seed and i alone."""
+    return Transfer(sampled_currents(pdk, sizes, conditions, seed, range(samples)))
+
+
+@dataclass(frozen=True)
+class CurveModel:
+    """Transfer curves as a linear function of the devices' draws, in steps of the nominal LSB.
+
+    ``own`` has a row of slopes for each draw within a register, and ``shared`` for each draw in the
+    bias generator, which scales all registers of a chip alike. ``error_lsb`` is the model's largest
+    miss on a few full SPICE samples.
+    """
+
+    nominal: Floats
+    own: Floats
+    shared: Floats
+    error_lsb: float
+
+    def chip_gain(self, draws: Floats) -> float:
+        return 1 + float(draws @ self.shared[:, -1]) / self.nominal[-1]
+
+
+def curve_model(pdk: Pdk, sizes: RegisterSizes, conditions: Conditions) -> CurveModel:
+    """Measure the slopes in SPICE, one draw at a time."""
+    bench = MismatchedBench(pdk, sizes, conditions)
+    nominal = bench.transfer()
+    shared = np.repeat([t.path.startswith("xbias.") for t in bench.deck.transistors], 2)
+    probes = _PROBE * np.eye(len(shared)).reshape(len(shared), -1, 2)
+    moved = np.array([bench.transfer_with(probe).currents_a for probe in probes])
+    slopes = (moved - nominal.currents_a) / (_PROBE * nominal.lsb_a)
+    curve = nominal.currents_a / nominal.lsb_a
+    model = CurveModel(curve, slopes[~shared], slopes[shared], 0.0)
+    misses = []
+    for sample in range(8):
+        draws = bench.draws(0, sample).ravel()
+        predicted = model.chip_gain(draws[shared]) * (curve + draws[~shared] @ model.own)
+        misses.append(np.abs(bench.sample(0, sample).currents_a / nominal.lsb_a - predicted).max())
+    return CurveModel(curve, model.own, model.shared, float(max(misses)))

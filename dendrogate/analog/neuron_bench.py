@@ -1,0 +1,154 @@
+"""The transistor neuron in time: on recorded lines, or in lock-step with whatever makes them."""
+
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dendrogate.analog.circuits.block import Deck
+from dendrogate.analog.circuits.dendrite import dendrite, summing
+from dendrogate.analog.circuits.register import RegisterSizes, add_bias
+from dendrogate.analog.circuits.soma import soma
+from dendrogate.analog.neuron import CLOCK_FALLS, WINDOW_CLOSES, WINDOW_OPENS, Neuron, Scales
+from dendrogate.analog.ngspice import Floats, transient_command
+from dendrogate.analog.pdk import Conditions, Pdk
+from dendrogate.analog.transfer import REST
+
+_EDGE = 0.002
+_LONGEST_STEP = 0.1
+_OPTIONS = "method=gear bypass=1 gmin=1e-14 trtol=50 chgtol=1e-12 abstol=1e-9 vntol=1e-4"
+"""The membrane holds picocoulombs, so the time step need not follow each gate's femtocoulombs."""
+
+
+@dataclass(frozen=True)
+class AnalogTrace:
+    """``time_s`` and ``membrane_v`` hold every point of the simulation; the rest go by tick.
+
+    ``v_mv`` is the membrane at the end of each tick, in the model's terms, and ``high`` is what the
+    comparator made of it.
+    """
+
+    time_s: Floats
+    membrane_v: Floats
+    v_mv: Floats
+    high: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class NeuronBench:
+    """A neuron's dendrites, summing and soma, with ideal clocks, lines and reference levels."""
+
+    pdk: Pdk
+    sizes: RegisterSizes
+    conditions: Conditions
+    neuron: Neuron
+    scales: Scales
+
+    @property
+    def supply_v(self) -> float:
+        return self.pdk.supply_v * self.conditions.supply
+
+    def _share(self, from_rest_mv: float) -> float:
+        return REST + from_rest_mv * self.scales.v_per_mv / self.pdk.supply_v
+
+    def to_mv(self, membrane_v: Floats) -> Floats:
+        from_rest_v = (membrane_v / self.supply_v - REST) * self.pdk.supply_v
+        return self.neuron.rest_mv + from_rest_v / self.scales.v_per_mv
+
+    def _clock(self, rises: float, falls: float) -> str:
+        times = np.array([rises, _EDGE, _EDGE, falls - rises - _EDGE, 1]) * self.scales.tick_s
+        return f"pulse(0 {self.supply_v:g} {' '.join(f'{time:.9g}' for time in times)})"
+
+    def _deck(self, lines: Sequence[str]) -> Deck:
+        pdk, neuron, scales = self.pdk, self.neuron, self.scales
+        deck = Deck(pdk, f"A dendritic neuron on {pdk.name}", self.conditions, _OPTIONS)
+        add_bias(deck, self.sizes)
+        deck.source("clock", "clock", self._clock(1, 1 + CLOCK_FALLS))
+        deck.source("window", "window", self._clock(WINDOW_OPENS, WINDOW_CLOSES))
+        deck.reference("rest", REST)
+        deck.reference("threshold", self._share(neuron.threshold_mv - scales.margin_mv))
+        deck.reference("lower", self._share(neuron.lower_mv))
+        for k, line in enumerate(lines):
+            deck.source(f"line{k}", f"line{k}", line)
+        for branch in neuron.branches:
+            deck.place(f"dendrite{branch.line}", dendrite(pdk, self.sizes, branch), dump="rest")
+        if neuron.units(-1):
+            deck.place("summing", summing(pdk, min(neuron.units(-1), self.sizes.codes)))
+        else:
+            deck.reference("inhibit", 0)
+        if neuron.constant_mv:
+            siemens = neuron.constant_mv / neuron.weight_step_mv * scales.lsb_a / pdk.supply_v
+            deck.netlist.VCCS("constant", "0", "excite", "window", "0", f"{siemens:.7g}")
+        deck.place("soma", soma(pdk, scales.soma(neuron)), input="excite")
+        start_v = {"membrane": self._share(neuron.initial_mv) * self.supply_v}
+        start_v |= {"xsoma.xfire.slave_n": self.supply_v}
+        for k in range(1, neuron.refractory_ticks):
+            start_v |= {f"xsoma.xlate{k}.master": 0, f"xsoma.xlate{k}.slave_n": self.supply_v}
+        deck.cards += [f".ic v({node})={v:.7g}" for node, v in start_v.items()]
+        deck.cards.append(".save v(membrane) v(pulse)")
+        return deck
+
+    def _replay_deck(self, lines: NDArray[np.bool_]) -> Deck:
+        sources = []
+        for line in lines.T:
+            points = ["0 0"]
+            for tick in np.flatnonzero(np.diff(line, prepend=False)):
+                for late, high in ((0, not line[tick]), (_EDGE, line[tick])):
+                    time_s = (tick + CLOCK_FALLS + late) * self.scales.tick_s
+                    points.append(f"{time_s:.12g} {self.supply_v * high:g}")
+            sources.append("\n+ ".join(textwrap.wrap(f"pwl({' '.join(points)})", 98)))
+        return self._deck(sources)
+
+    def _span(self, ticks: int) -> tuple[float, float]:
+        """The longest step, and the time by which the last tick's output is known."""
+        return _LONGEST_STEP * self.scales.tick_s, (ticks + CLOCK_FALLS) * self.scales.tick_s
+
+    def _trace(self, rows: Floats, ticks: int) -> AnalogTrace:
+        time_s, membrane_v, pulse_v = rows
+        ends_s = np.arange(1, ticks + 1) * self.scales.tick_s
+        output_v = np.interp(ends_s + CLOCK_FALLS * self.scales.tick_s, time_s, pulse_v)
+        v_mv = self.to_mv(np.interp(ends_s, time_s, membrane_v))
+        return AnalogTrace(time_s, membrane_v, v_mv, output_v > self.supply_v / 2)
+
+    @property
+    def transistors(self) -> int:
+        deck = self._deck(["dc 0"] * self.neuron.lines)
+        return sum(transistor.units for transistor in deck.transistors)
+
+    def netlist(self, lines: NDArray[np.bool_]) -> str:
+        """The deck that `replay` runs, for plain ngspice."""
+        analysis = "." + transient_command(*self._span(len(lines)))
+        return self._replay_deck(lines).text([analysis, ".print tran v(membrane) v(pulse)"])
+
+    def replay(self, lines: NDArray[np.bool_]) -> AnalogTrace:
+        """Run on an array of ticks by lines."""
+        simulation = self._replay_deck(lines).simulation()
+        rows = simulation.transient(*self._span(len(lines)), ["membrane", "pulse"])
+        return self._trace(rows, len(lines))
+
+    def lock_step(self, ticks: int, exchange: Callable[[bool], Sequence[bool]]) -> AnalogTrace:
+        """Run with ``exchange``, which takes the last tick's output and gives this tick's lines."""
+        names = {f"vline{k}": k for k in range(self.neuron.lines)}
+        deck = self._deck(["dc 0 external"] * len(names))
+        # This source makes the simulator land on the moment of each exchange, the first included.
+        deck.source("exchange", "exchange", self._clock(CLOCK_FALLS, WINDOW_OPENS))
+        deck.source("pace", "pace", "dc 0 external")  # A neuron without lines keeps step too.
+        simulation, supply_v, tick_s = deck.simulation(), self.supply_v, self.scales.tick_s
+        old = new = [False] * len(names)
+        begun = 0
+
+        def source(name: str, time_s: float) -> float:
+            nonlocal old, new, begun
+            now = time_s / tick_s - CLOCK_FALLS
+            if now > begun + _EDGE * 1e-4 and begun < ticks:
+                old, new = new, exchange(simulation.latest("pulse") > supply_v / 2)
+                begun += 1
+            if (k := names.get(name)) is None:
+                return 0.0
+            done = min(max((now - begun + 1) / _EDGE, 0.0), 1.0)
+            return supply_v * (new[k] * done + old[k] * (1 - done))
+
+        rows = simulation.transient(*self._span(ticks), ["membrane", "pulse"], source)
+        return self._trace(rows, ticks)
