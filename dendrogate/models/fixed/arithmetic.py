@@ -1,0 +1,24 @@
+"""The few operations that the integer tick is made of."""
+
+import numpy as np
+
+from dendrogate.models.machine.structs import kernel
+
+
+@kernel
+def part(x: int, mantissa: int, shift: int) -> int:
+    """``x * mantissa / 2**shift``, rounded away from 0."""
+    product = x * mantissa
+    return (product + (((1 << shift) - 1) if product > 0 else 0)) >> shift
+
+
+@kernel
+def clamp(x: int, lowest: int, highest: int) -> int:
+    x = x if x > lowest else lowest
+    return x if x < highest else highest
+
+
+@kernel
+def bits(r: np.uint64, first: int, stop: int) -> int:
+    """``r[first:stop]``."""
+    return (np.int64(r) >> first) & ((1 << (stop - first)) - 1)  # pyright: ignore[reportReturnType]

@@ -1,0 +1,88 @@
+"""Compartments: which are active, and whose weights reach the soma."""
+
+from typing import NamedTuple
+
+from dendrogate.models.fixed.arithmetic import clamp
+from dendrogate.models.fixed.synapses import Learns, Transfer, transferred
+from dendrogate.models.machine.layout import Child
+from dendrogate.models.machine.structs import Bytes, Int16s, Int32s, after, count, kernel
+
+
+class Branch(NamedTuple):
+    """One compartment of every neuron of a population.
+
+    ``excited`` and ``inhibited`` count its active synapses. ``reaches`` says that it and all
+    between it and the soma are active; ``through`` is the same of its parent.
+    """
+
+    threshold: int
+    inhibitable: bool
+    veto: bool
+    excited: Int32s
+    inhibited: Int32s
+    active: Bytes
+    exciters: list[Child]
+    lowerers: list[Child]
+    weighted: bool
+    on_soma: bool
+    through: Bytes
+    reaches: Bytes
+    weight: Int16s
+    gain: int
+    learns: list[Learns]
+    transfer: list[Transfer]
+
+
+@kernel
+def _add_active(
+    tree: list[Branch], children: list[Child], first: int, size: int, sums: Int32s
+) -> None:
+    for c in range(count(children)):
+        active = after(tree[children[c].place].active, first)
+        for i in range(size):
+            sums[i] += active[i]
+
+
+@kernel
+def _activate(tree: list[Branch], b: Branch, first: int, size: int, lowered: Int32s) -> None:
+    """``lowered`` is scratch space, all 0 before and after."""
+    k, active = after(b.excited, first), after(b.active, first)
+    _add_active(tree, b.exciters, first, size, k)
+    _add_active(tree, b.lowerers, first, size, lowered)
+    if b.inhibitable:
+        inhibited = after(b.inhibited, first)
+        for i in range(size):
+            k[i] = 0 if b.veto and inhibited[i] else k[i] - inhibited[i]
+            inhibited[i] = 0
+    for i in range(size):
+        active[i] = (k[i] >= 1) & (k[i] + lowered[i] >= b.threshold)
+        k[i] = lowered[i] = 0
+
+
+@kernel
+def _contribute(b: Branch, first: int, size: int, drive: Int32s) -> None:
+    reaches, weight = after(b.reaches, first), after(b.weight, first)
+    if not b.on_soma:
+        for i in range(size):
+            reaches[i] = b.active[first + i] & b.through[first + i]
+    if count(b.transfer):
+        for i in range(size):
+            drive[i] += reaches[i] * transferred(b.transfer[0], first + i, weight[i], b.gain)
+    else:
+        for i in range(size):
+            drive[i] += reaches[i] * weight[i] * b.gain
+    if count(b.learns):
+        rule = b.learns[0]
+        for i in range(size):
+            change = reaches[i] * rule.modification[first + i]
+            weight[i] = clamp(weight[i] + change, rule.lowest, rule.highest)
+
+
+@kernel
+def sum_tree(tree: list[Branch], first: int, size: int, drive: Int32s, scratch: Int32s) -> None:
+    """Add to ``drive`` for ``size`` neurons from ``first`` on. ``tree`` has its tips first."""
+    for c in range(count(tree)):
+        _activate(tree, tree[c], first, size, scratch)
+    for c in range(count(tree) - 1, -1, -1):
+        if tree[c].weighted:
+            _contribute(tree[c], first, size, drive)

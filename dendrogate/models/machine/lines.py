@@ -1,0 +1,91 @@
+"""The recent past of every line, as a ring of rows of bits. Each group starts a new word."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from dendrogate.models.machine.structs import (
+    Bytes,
+    Int32s,
+    Int64s,
+    after,
+    as_bits,
+    entry,
+    kernel,
+    lowest_bit,
+    zeros,
+)
+from dendrogate.network import Network, Spikes
+
+
+class Ring(NamedTuple):
+    bits: Int64s
+    depth: int
+    words: int
+
+
+@kernel
+def row(ring: Ring, tick: int) -> Int64s:
+    """The lines in ``tick``. Before tick 0 they were low."""
+    return after(ring.bits, tick % ring.depth * ring.words)
+
+
+@kernel
+def store(high: Bytes, size: int, words: Int64s) -> None:
+    for word in range((size + 63) >> 6):
+        words[word] = as_bits(after(high, 64 * word))
+
+
+@kernel
+def list_high(words: Int64s, size: int, found: Int32s) -> int:
+    """Put the numbers of the high lines among ``size`` in ``found``; return how many there are."""
+    total = 0
+    for word in range((size + 63) >> 6):
+        bits = words[word]
+        while bits:
+            found[total] = 64 * word + lowest_bit(bits)
+            bits &= bits - 1
+            total += 1
+    return total
+
+
+@entry
+def _list_events(rows: Int64s, start: int, first_line: Int32s, tick: Int64s, line: Int32s) -> None:
+    total = 0
+    for t in range(rows.shape[0]):
+        for word in range(rows.shape[1]):
+            bits = rows[t, word]
+            while bits:
+                tick[total] = start + t
+                line[total] = first_line[word] + lowest_bit(bits)
+                bits &= bits - 1
+                total += 1
+
+
+class Lines:
+    """The ring of a network, ``depth`` ticks deep."""
+
+    def __init__(self, network: Network, depth: int) -> None:
+        self._first_line = np.concatenate(
+            [
+                network.first_line[name] + np.arange(0, size, 64, dtype=np.int32)
+                for name, size in network.sizes.items()
+            ]
+        )
+        starts = np.searchsorted(self._first_line, list(network.first_line.values()))
+        self.first_word: dict[str, int] = dict(zip(network.sizes, starts.tolist(), strict=True))
+        words = len(self._first_line)
+        self.ring = Ring(zeros((depth, words), np.int64), depth, words)
+
+    def events(self, sizes: Mapping[str, int], start: int, stop: int) -> Spikes:
+        """The high lines of some neighbouring groups, in ticks that the ring still holds."""
+        if not sizes:
+            return Spikes.none(sizes)
+        first = self.first_word[next(iter(sizes))]
+        words = slice(first, first + sum(-(-size // 64) for size in sizes.values()))
+        rows = np.ascontiguousarray(self.ring.bits[np.arange(start, stop) % self.ring.depth, words])
+        total = int(np.bitwise_count(rows.view(np.uint64)).sum())
+        tick, line = np.empty(total, np.int64), np.empty(total, np.int32)
+        _list_events(rows, start, self._first_line[words] - self._first_line[first], tick, line)
+        return Spikes(dict(sizes), tick, line)

@@ -1,0 +1,137 @@
+"""Stepping a model in blocks, on one thread or several."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dendrogate.mapping.projections import Projection
+from dendrogate.models.machine.layout import Course, Probe, Rows, by_target, shares, split_rows
+from dendrogate.models.machine.lines import Lines
+from dendrogate.models.machine.sources import Sources
+from dendrogate.models.machine.structs import Int64s, Packed, zeros
+from dendrogate.network import Network, Spikes
+
+_BLOCK_WORK = 1 << 25
+_LONGEST_BLOCK = 1 << 14
+_WORK_FOR_A_THREAD = 1 << 18
+"""Work is counted in neuron updates. Waking a thread for less than this gains nothing."""
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _joined(sizes: dict[str, int], parts: Sequence[Spikes]) -> Spikes:
+    if len(parts) == 1:
+        return parts[0]
+    parts = [Spikes.none(sizes), *parts]
+    return Spikes(
+        sizes, np.concatenate([p.tick for p in parts]), np.concatenate([p.line for p in parts])
+    )
+
+
+class Model(ABC):
+    """The base of both models. ``threads=None`` takes as many as help; results never depend on it.
+
+    A subclass gives each thread a struct of its share in ``_shards``, and runs it in `_advance`.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        projections: Sequence[Projection],
+        *,
+        seed: int,
+        threads: int | None,
+        recorded_bytes: int,
+    ) -> None:
+        self.network = network
+        self.tick = 0
+        """The number of ticks run so far."""
+        lines = sum(network.sizes.values())
+        work = lines + (network.compartments + network.synapses // 10) // 4
+        self.block_ticks = min(max(_BLOCK_WORK // (work + 2 * recorded_bytes), 1), _LONGEST_BLOCK)
+        # Threads need not meet until a spike of one can have reached another.
+        lags = [p.lag for p in projections if p.source in network.populations]
+        self._apart = min([self.block_ticks, *lags])
+        if threads is None:
+            threads = min(
+                _cores(), work * self._apart // _WORK_FOR_A_THREAD, network.neurons // 256
+            )
+        self.threads = max(1, min(threads, max(network.population_sizes.values()) // 64))
+        self._pool = ThreadPoolExecutor(self.threads - 1) if self.threads > 1 else None
+        self._projections = [by_target(p) if self._pool else p for p in projections]
+        self._lines = Lines(network, self.block_ticks + max([0, *(p.lag for p in projections)]))
+        self._sources = Sources(network, self._lines, seed)
+        self._courses: list[Course] = []
+        self._traces: dict[Hashable, NDArray[Any]] = {}
+        self._probes: list[list[Probe]] = [[] for _ in range(self.threads)]
+        self._shards: list[Packed] = []
+
+    @abstractmethod
+    def _advance(self, shard: int, block_start: int, start: int, stop: int) -> int:
+        """Run the struct at the address ``shard`` through some ticks; return its saturations."""
+
+    def _rows(self, projection: Projection) -> list[Rows]:
+        first_word = self._lines.first_word[projection.source]
+        size = self.network.sizes[projection.population]
+        return split_rows(projection, first_word, size, self.threads)
+
+    def _follow(self, at: Callable[[Int64s], NDArray[Any]]) -> Course:
+        self._courses.append(Course.of(at, self.block_ticks))
+        return self._courses[-1]
+
+    def _record(self, key: Hashable, state: NDArray[Any]) -> None:
+        """Keep ``state``, which has a value for each neuron of a population, after every tick."""
+        trace = self._traces[key] = zeros((self.block_ticks, len(state)), state.dtype)
+        for probes, share in zip(self._probes, shares(len(state), self.threads), strict=True):
+            probes.append(Probe.of(state, trace, share))
+
+    def _run(
+        self, ticks: int, inputs: Spikes | None, *, list_inputs: bool = False
+    ) -> tuple[Spikes, Spikes, dict[Any, NDArray[Any]], int]:
+        """The spikes, the high input lines, the traces and the saturations of the next ticks."""
+        population_sizes = self.network.population_sizes
+        input_sizes = {name: group.size for name, group in self.network.inputs.items()}
+        traces = {k: np.empty((ticks, t.shape[1]), t.dtype) for k, t in self._traces.items()}
+        spikes, high_inputs, saturations = [], [], 0
+        for done in range(0, ticks, self.block_ticks):
+            length = min(self.block_ticks, ticks - done)
+            start, stop = self.tick, self.tick + length
+            self._sources.drive(start, stop, inputs)
+            for course in self._courses:
+                course.refill(start, stop)
+            saturations += self._run_shards(start, stop)
+            self.tick = stop
+            spikes.append(self._lines.events(population_sizes, start, stop))
+            if list_inputs:
+                high_inputs.append(self._lines.events(input_sizes, start, stop))
+            for key, trace in self._traces.items():
+                traces[key][done : done + length] = trace[:length]
+        return (
+            _joined(population_sizes, spikes),
+            _joined(input_sizes, high_inputs),
+            traces,
+            saturations,
+        )
+
+    def _run_shards(self, start: int, stop: int) -> int:
+        first, *others = (shard.address for shard in self._shards)
+        if self._pool is None:
+            return self._advance(first, start, start, stop)
+        saturations = 0
+        for now in range(start, stop, self._apart):
+            span = (start, now, min(now + self._apart, stop))
+            running = [self._pool.submit(self._advance, other, *span) for other in others]
+            saturations += self._advance(first, *span) + sum(job.result() for job in running)
+        return saturations
+
+    def close(self) -> None:
+        """End the threads."""
+        if self._pool is not None:
+            self._pool.shutdown()
