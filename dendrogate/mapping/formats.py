@@ -143,7 +143,7 @@ def _v_step(network: Network, name: str, reach: Reach, wanted_mv: float, bits: i
         fix = (
             f"set v_bits = {needed} or more"
             if needed <= V_BITS[-1]
-            else "use a longer tick, shorter time constants or smaller weights, or the float backend"
+            else "use a longer tick, shorter time constants, smaller weights or the float backend"
         )
         raise InputError(
             f"V must reach {reach.needed_mv:.3g} mV in steps of {tolerated:.3g} mV, which takes "

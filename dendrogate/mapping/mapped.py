@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dendrogate.errors import located
+from dendrogate.mapping.fidelity import check_noise
 from dendrogate.mapping.formats import Steps, choose_formats
 from dendrogate.mapping.learning import LearningCodes, ShortTermCodes, map_rule, map_short_term
-from dendrogate.mapping.noise import check_noise
 from dendrogate.mapping.numbers import Codes, chance
 from dendrogate.mapping.projections import Projection, projections
 from dendrogate.mapping.reach import origin_mv
@@ -29,7 +29,7 @@ class MappedInput:
     chance: Codes | None
 
     def streams(self, seed: int) -> NDArray[np.uint64]:
-        """Line i of a Poisson source reads half ``i % 2`` (0 is the low one) of stream ``i // 2``."""
+        """Line i reads half ``i % 2`` (0 is the low one) of stream ``i // 2``."""
         return first_states(seed, "input", self.first_line, (self.size + 1) // 2)
 
 
@@ -75,7 +75,7 @@ class MappedNetwork:
 
 
 def map_inputs(network: Network) -> dict[str, MappedInput]:
-    """The inputs alone. The float model uses these too, so that its Poisson sources are the same."""
+    """The inputs alone. The float model uses these too, for the same Poisson sources."""
     inputs = {}
     for name, group in network.inputs.items():
         with located(f"inputs.{name}"):
@@ -105,7 +105,7 @@ def map_network(network: Network) -> MappedNetwork:
     tick_ms = network.tick_ms
     for name, soma in network.somas.items():
         with located(f"populations.{name}"):
-            check_noise(soma, tick_ms)
+            check_noise(soma, tick_ms, has_synapses=bool(network.incoming[name]))
     formats = choose_formats(network)
     input_lines = sum(group.size for group in network.inputs.values())
     populations = {}

@@ -83,7 +83,7 @@ def chance(key: str, rate_hz: Any, tick_ms: float, *, exact: bool = True) -> Cod
     if exact and np.any(np.abs(codes - wanted) > 0.005 * wanted):
         least_hz = 100 * 2.0**-CHANCE_BITS * 1000 / tick_ms
         raise InputError(
-            f"{key} is too low for the hardware's 32-bit draws at a tick of {tick_ms:g} ms; give 0, "
-            f"or {least_hz:.2g} Hz or more, or use a longer tick"
+            f"{key} is too low for the hardware's 32-bit draws at a tick of {tick_ms:g} ms; give "
+            f"0, or {least_hz:.2g} Hz or more, or use a longer tick"
         )
     return codes

@@ -20,7 +20,7 @@ class Reach:
 
     ``needed_mv`` holds every setting, the noise, the synaptic current and one tick's drive.
     ``worst_mv`` also holds the strongest drive kept up for ever (or 65,536 ticks with no leak).
-    With a step of ``step_mv``, rounding moves V by at most 1/256 of the smallest scale that matters.
+    With a step of ``step_mv``, rounding moves V by at most 1/256 of the least scale that matters.
     """
 
     needed_mv: float

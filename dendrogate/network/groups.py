@@ -1,5 +1,7 @@
 """Groups of lines: inputs and populations."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,18 +18,27 @@ from dendrogate.network.waveform import Array, Waveform
 class Input(values.Description):
     """Lines driven by the user's spikes or, with ``rate_hz``, by a Poisson source.
 
-    Each event holds its line high for ``pulse_ms`` (default one tick).
+    Each event holds its line high for ``pulse_ms`` (default one tick). ``shape``, such as
+    ``(2, 34, 34)``, says how a sensor's events are numbered; it does not change the run.
     """
 
     size: int
     rate_hz: ArrayLike | None = None
     pulse_ms: float | None = None
+    shape: Sequence[int] | None = None
 
     def __post_init__(self) -> None:
         self._check("size", values.integer, least=1, most=limits.LINES)
         self._check("rate_hz", values.array, least=0)
         self._check("pulse_ms", values.number, above=0)
         values.one_each("rate_hz", self.rate_hz, self.size, "lines")
+        if self.shape is not None:
+            sides = values.array("shape", self.shape, dimensions=(1,), whole=True, least=1).tolist()
+            self._store("shape", tuple(sides))
+            if math.prod(sides) != self.size:
+                raise InputError(
+                    f"shape {sides} holds {math.prod(sides)} lines, but size is {self.size}"
+                )
 
     def pulse_ticks(self, tick_ms: float) -> int:
         return 1 if self.pulse_ms is None else int(values.ticks(self.pulse_ms, tick_ms))

@@ -1,0 +1,67 @@
+"""Playing a tabulated waveform."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Shape, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.memory import Memory
+from amaranth.lib.wiring import In, Out
+
+from dendrogate.hdl.logic import Term, absent, named, total
+from dendrogate.mapping.waves import Wave
+
+
+def advance(
+    m: Module,
+    row: Term,
+    phase: Term,
+    *,
+    rows: Term,
+    whole: Term,
+    part: Term,
+    period: Term,
+    repeat: Term,
+) -> tuple[Term, Term]:
+    """The next row and phase of a table that moves ``whole + part / period`` rows in a tick."""
+    carry: Term = 0
+    if not absent(part):
+        later = named(m, "later_phase", phase + part)
+        carry = named(m, "carry", later >= period)
+        phase = Mux(carry, later - period, later)
+    row = named(m, "later_row", total([row, whole, carry]))
+    return Mux(row < rows, row, Mux(repeat, row - rows, rows - 1)), phase
+
+
+class WavePlayer(wiring.Component):
+    """``values`` holds this tick's row of a wave, from the second clock after ``tick`` or reset."""
+
+    tick: Signal
+    values: Any
+
+    def __init__(self, wave: Wave) -> None:
+        self.wave = wave
+        self.shape = Shape.cast(range(int(wave.codes.min()), max(int(wave.codes.max()), 1) + 1))
+        self.layout = data.ArrayLayout(self.shape, wave.codes.shape[1])
+        super().__init__({"tick": In(1), "values": Out(self.layout)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        wave, rows = self.wave, len(self.wave.codes)
+        first_row, first_phase = divmod(wave.phase, wave.period)
+        whole, part = divmod(wave.pace, wave.period)
+        row = Signal(range(max(rows, 2)), init=min(first_row, rows - 1))
+        phase = Signal(range(max(wave.period, 2)), init=first_phase)
+        wait = Signal(range(wave.start + 2), init=wave.start)
+        next_row, next_phase = advance(
+            m, row, phase, rows=rows, whole=whole, part=part, period=wave.period, repeat=wave.repeat
+        )
+        with m.If(self.tick & wait.any()):
+            m.d.sync += wait.eq(wait - 1)
+        with m.Elif(self.tick):
+            m.d.sync += [row.eq(next_row), phase.eq(next_phase)]
+        table = m.submodules.wave = Memory(
+            shape=self.layout, depth=max(rows, 2), init=wave.codes.tolist()
+        )
+        port = table.read_port()
+        m.d.comb += [port.addr.eq(row), self.values.eq(port.data)]
+        return m
