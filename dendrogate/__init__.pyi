@@ -1,3 +1,15 @@
+from .api.analyze_cable import analyze_membrane as analyze_membrane
+from .api.analyze_cable import analyze_sites as analyze_sites
+from .api.analyze_cable import analyze_synapses as analyze_synapses
+from .api.analyze_cable import analyze_voltage as analyze_voltage
+from .api.analyze_cable import load_cable as load_cable
+from .api.analyze_calcium import analyze_calcium as analyze_calcium
+from .api.analyze_calcium import analyze_fluorescence as analyze_fluorescence
+from .api.analyze_connectivity import analyze_connectivity as analyze_connectivity
+from .api.analyze_geometry import analyze_dimensions as analyze_dimensions
+from .api.analyze_geometry import analyze_gabor as analyze_gabor
+from .api.analyze_geometry import analyze_overlap as analyze_overlap
+from .api.analyze_geometry import analyze_spontaneous as analyze_spontaneous
 from .api.export import export as export
 from .api.fit import fit as fit
 from .api.import_ import import_file as import_file

@@ -3,7 +3,7 @@
 from dendrogate.analysis.cable.compartments import Tree, cut_tree
 from dendrogate.analysis.cable.kalman import Voltage, filter_voltage, smooth_voltage
 from dendrogate.analysis.cable.membrane import Channel, Membrane, fit_membrane
-from dendrogate.analysis.cable.model import Cable
+from dendrogate.analysis.cable.model import Cable, check_size
 from dendrogate.analysis.cable.scans import Scan, observe
 from dendrogate.analysis.cable.sites import Sites, choose_sites
 from dendrogate.analysis.cable.synapses import SynapseMap, find_synapses, synaptic_activity
@@ -17,6 +17,7 @@ __all__ = [
     "SynapseMap",
     "Tree",
     "Voltage",
+    "check_size",
     "choose_sites",
     "cut_tree",
     "filter_voltage",

@@ -23,6 +23,8 @@ PER_UM2 = 0.01
 AXIAL_NS = 1e5
 """nS of a link whose cross-section over length is 1 um, at 1 ohm cm."""
 
+MAX_VALUES = 2**27
+
 
 @dataclass(frozen=True)
 class Cable:
@@ -120,3 +122,12 @@ class Cable:
             row += state
             state = self.step.solve(row, in_place=True)
         return rest_mv + states * self.mv_per_state
+
+
+def check_size(cable: Cable, steps: int, copies: int = 1) -> None:
+    """Refuse a run whose arrays of steps by compartments would not fit in memory."""
+    if not 1 <= steps <= (most := MAX_VALUES // len(cable) // copies):
+        raise InputError(
+            f"{len(cable):,} compartments allow 1 to {most:,} steps, not {steps:,}; use fewer "
+            "compartments or longer steps, and count time from the start of the scan"
+        )

@@ -11,16 +11,15 @@ from dendrogate.analysis.checks import positive
 from dendrogate.errors import InputError
 
 NEAR_UM = 20.0
-MAX_VALUES = 2**27
 
 
 @dataclass(frozen=True)
 class Planted:
-    """One presynaptic cell's activity, its weight on each compartment, and the voltage."""
+    """One presynaptic cell's spikes and activity, its weight on each compartment, and the voltage."""
 
+    spikes: np.ndarray
     activity: np.ndarray
     weights_pa: np.ndarray
-    currents_pa: np.ndarray
     v_mv: np.ndarray
 
 
@@ -38,17 +37,22 @@ def plant_synapses(
     """Poisson spikes onto random compartments, with weights within half of ``weight_pa``."""
     if not 0 <= synapses < len(cable):
         raise InputError(f"{synapses:,} synapses do not fit on {len(cable):,} compartments")
-    if not 1 <= steps <= (most := MAX_VALUES // len(cable)):
-        raise InputError(f"steps must be from 1 to {most:,} for {len(cable):,} compartments")
     rng = np.random.default_rng([seed, 2])
     spikes = rng.poisson(positive("rate_hz", rate_hz) * cable.step_ms / 1000, steps)
     activity, weights = synaptic_activity(spikes, tau_ms, cable.step_ms), np.zeros(len(cable))
     sites = 1 + rng.choice(len(cable) - 1, synapses, replace=False)
     weights[sites] = weight_pa * rng.uniform(0.5, 1.5, synapses)
-    currents = np.outer(activity, weights)
-    return Planted(
-        activity, weights, currents, cable.simulate(currents, rest_mv=rest_mv, seed=seed)
-    )
+    v_mv = cable.simulate(np.outer(activity, weights), rest_mv=rest_mv, seed=seed)
+    return Planted(spikes, activity, weights, v_mv)
+
+
+def inject_currents(cable: Cable, steps: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """The voltage and the currents when random 10-step pulses enter the soma and 7 other sites."""
+    rng, currents = np.random.default_rng([seed, 3]), np.zeros((steps, len(cable)))
+    sites = np.append(0, rng.integers(len(cable), size=7))
+    pulses = rng.normal(0, 1, (steps // 10 + 1, len(sites))) * np.where(sites, 30, 300)
+    currents[:, sites] = pulses.repeat(10, axis=0)[:steps]
+    return cable.simulate(currents, seed=seed), currents
 
 
 @dataclass(frozen=True)

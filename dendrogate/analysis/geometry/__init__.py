@@ -1,7 +1,8 @@
 """The geometry of population activity, after Pachitariu, Stringer and colleagues."""
 
 from dendrogate.analysis.geometry.gabor import GaborModel, gabor_model
-from dendrogate.analysis.geometry.rectified import RectifiedModel, rectified_model
+from dendrogate.analysis.geometry.matrices import usable
+from dendrogate.analysis.geometry.rectified import RectifiedModel, rectified_model, zero_is_silence
 from dendrogate.analysis.geometry.signal import SignalSpectrum, signal_spectrum
 from dendrogate.analysis.geometry.spontaneous import (
     Components,
@@ -27,4 +28,6 @@ __all__ = [
     "rectified_model",
     "signal_spectrum",
     "subspace_overlap",
+    "usable",
+    "zero_is_silence",
 ]

@@ -72,6 +72,12 @@ def _crossing(ranks: list[int], explained: list[float]) -> int | None:
     return int(np.ceil(np.interp(matrices.ENOUGH, explained[-2:], ranks[-2:]) - 1e-9))
 
 
+def zero_is_silence(responses: np.ndarray) -> bool:
+    """False for responses that were centred or z-scored."""
+    known = np.nan_to_num(responses[:: 1 + len(responses) // 500])
+    return bool(known.mean() > 0.02 * known.std())
+
+
 def rectified_model(first: ArrayLike, second: ArrayLike, *, max_rank: int = 512) -> RectifiedModel:
     """Fit ranks 1, 2, 4, ... to the first repeat until one explains 95% of the second's signal.
 
@@ -82,10 +88,10 @@ def rectified_model(first: ArrayLike, second: ArrayLike, *, max_rank: int = 512)
         raise InputError(f"max_rank must be 1 or more, not {max_rank}")
     target, varying, other = one.astype(np.float32), matrices.centred(one), matrices.centred(two)
     signal, means = signal_sum(varying, other), target.mean(axis=1, keepdims=True)
-    if means.mean() < 0.02 * varying.std():
+    if not zero_is_silence(target):
         raise InputError(
             "the responses have a mean of zero or less, but in a rectified model zero is silence; "
-            "give them without subtracting the mean, or leave this model out (--max-rank 0)"
+            "give them without subtracting the mean"
         )
     directions, _ = matrices.components(varying, min(max_rank, *varying.shape))
     ranks: list[int] = []
