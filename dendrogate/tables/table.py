@@ -1,13 +1,12 @@
 """A table's columns as numbers or labels, with the row of every fault."""
 
 import csv
-import io
 import unicodedata
 from array import array
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +20,7 @@ from dendrogate.tables.numbers import (
     is_number,
     parse_number,
 )
+from dendrogate.tables.regular import Labels, lines, read_regular
 
 MAX_BYTES = 2**31
 
@@ -35,8 +35,9 @@ class Table:
         self.width = layout.width
         self._content = content
         self._layout = layout
-        self._regular = self._read_regular()
-        self._length = len(self._cells[1] if self._regular is None else self._regular)
+        self._regular = read_regular(content, layout)
+        first = self._cells[1] if self._regular is None else self._regular[0]
+        self._length = len(first.codes if isinstance(first, Labels) else first)
 
     def __len__(self) -> int:
         return self._length
@@ -77,10 +78,8 @@ class Table:
     def numbers(self, column: int | str, *, gaps: bool = False) -> NDArray[np.float64]:
         """A column of finite numbers. With ``gaps``, an empty cell, NaN or n/a is NaN."""
         at = self._position(column)
-        if self._regular is not None and self._regular.dtype[at] == np.float64:
-            values = self._regular[f"f{at}"].copy()
-        else:
-            values = self._parse(at)
+        quick = self._quick_numbers(at)
+        values = self._parse(at) if quick is None else quick.astype(np.float64)
         bad = np.isinf(values) if gaps else ~np.isfinite(values)
         if bad.any():
             row = int(bad.argmax())
@@ -91,6 +90,9 @@ class Table:
 
     def integers(self, column: int | str) -> NDArray[np.int64]:
         """A column of whole numbers, which may be written as 12.0 or 1.2e1."""
+        quick = self._quick_numbers(self._position(column))
+        if quick is not None and quick.dtype == np.int64:
+            return quick.copy()
         values = self.numbers(column)
         bad = (values != np.rint(values)) | (np.abs(values) >= 2.0**53)
         if bad.any():
@@ -100,18 +102,17 @@ class Table:
 
     def labels(self, column: int | str) -> tuple[NDArray[np.int32], list[str]]:
         """A column of text: each row's place in the list of distinct labels, and that list."""
-        cells = self._texts(self._position(column))
-        labels: dict[str, int] = {}
-        codes = {
-            cell: labels.setdefault(unicodedata.normalize("NFC", cell.strip()), len(labels))
-            for cell in dict.fromkeys(cells)
-        }
-        return np.fromiter(map(codes.__getitem__, cells), np.int32, len(cells)), list(labels)
+        at = self._position(column)
+        written = self._regular and self._regular[at]
+        if not isinstance(written, Labels):
+            written = Labels.of(self._texts(at))
+        tidy = Labels.of([unicodedata.normalize("NFC", cell.strip()) for cell in written.distinct])
+        return tidy.codes[written.codes], tidy.distinct
 
     def holds_numbers(self, column: int | str) -> bool:
         """Whether a column is one of numbers, not of labels, judged by its first rows."""
         at = self._position(column)
-        if self._regular is not None and self._regular.dtype[at] == np.float64:
+        if self._quick_numbers(at) is not None:
             return True
         cells = [cell for cell in self._texts(at)[:100] if not is_missing(cell)]
         return 2 * sum(map(is_number, cells)) >= len(cells)
@@ -126,40 +127,20 @@ class Table:
     def _position(self, column: int | str) -> int:
         return self.column(column) if isinstance(column, str) else column
 
-    def _body(self) -> islice:
-        return islice(_lines(self._content), self._layout.skipped_lines, None)
-
-    def _read_regular(self) -> np.ndarray | None:
-        """All rows in one pass of NumPy's parser, if each is laid out like the first."""
-        first = self._layout.first_row
-        if len(first) < self.width or any(first[self.width :]):
-            return None
-        if self._layout.separator != "," and b"," in self._content:
-            return None
-        kinds = [(f"f{at}", float if is_number(cell) else object) for at, cell in enumerate(first)]
-        with suppress(ValueError):
-            rows = np.loadtxt(
-                self._body(),
-                dtype=kinds,
-                delimiter=self._layout.separator,
-                comments=None,
-                quotechar='"',
-                ndmin=1,
-            )
-            spare = any(any(rows[name]) for name, _ in kinds[self.width :])
-            if not spare and any(kind is float for _, kind in kinds) and b' "' not in self._content:
-                return rows
-        return None
+    def _quick_numbers(self, at: int) -> NDArray[Any] | None:
+        column = self._regular and self._regular[at]
+        return column if isinstance(column, np.ndarray) else None
 
     @cached_property
     def _cells(self) -> tuple[list[str], array]:
         """Every cell as text, row after row, and each row's line number."""
         cells: list[str] = []
-        lines = array("q")
+        numbers = array("q")
         width, line = self.width, self._layout.skipped_lines
+        body = lines(self._content, line)
         quoted_gaps = width == 1 and b'""' in self._content
         try:
-            for line, row in enumerate(split(self._body(), self._layout.separator), line + 1):  # noqa: B020
+            for line, row in enumerate(split(body, self._layout.separator), line + 1):  # noqa: B020
                 if not "".join(row).strip():
                     if not (quoted_gaps and row == [""]):
                         continue
@@ -174,16 +155,14 @@ class Table:
                         )
                     del row[width:]
                 cells += row
-                lines.append(line)
+                numbers.append(line)
         except (csv.Error, ValueError) as error:
             if isinstance(error, InputError):
                 raise
             raise InputError(f"{self.path}, row {line + 1}: {error}; check its quotes") from None
-        return cells, lines
+        return cells, numbers
 
     def _texts(self, at: int) -> list[str]:
-        if self._regular is not None and self._regular.dtype[at] != np.float64:
-            return self._regular[f"f{at}"].tolist()
         return self._cells[0][at :: self.width]
 
     @cached_property
@@ -226,10 +205,6 @@ def _is_remark(row: list[str], width: int) -> bool:
     return row[0].startswith("#") and len(row) < width
 
 
-def _lines(content: bytes) -> io.TextIOWrapper:
-    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace")
-
-
 def read_table(path: str | Path) -> Table:
     """Read a table whose cells are separated by commas, semicolons, tabs or spaces.
 
@@ -245,7 +220,7 @@ def read_table(path: str | Path) -> Table:
     if b"\0" in content[:4096]:
         raise InputError(f"{path}: this is not UTF-8 text; save the table as 'CSV UTF-8'")
     try:
-        layout = find_layout(_lines(content))
+        layout = find_layout(lines(content))
     except (csv.Error, ValueError) as error:
         raise InputError(f"{path}: this is not a table ({error}); save it as CSV") from None
     if layout is None or not layout.width:

@@ -10,8 +10,11 @@ CLEAN = "time_ms,group,index\n0.5,eye,0\n1.25,eye,1\n1200.5,ear,2\n"
 GERMAN = "time_ms;group;index\n0,5;eye;0\n1,25;eye;1\n1200,5;ear;2\n"
 
 
-@pytest.fixture
-def table(tmp_path):
+@pytest.fixture(params=["small", "large"])
+def table(tmp_path, request, monkeypatch):
+    if request.param == "large":
+        monkeypatch.setattr("dendrogate.tables.regular.LARGE_BYTES", 0)
+
     def read(text):
         path = tmp_path / "t.csv"
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
@@ -47,7 +50,7 @@ SAVED_AS = {
     "comments": "# by hand\n" + CLEAN.replace("1.25", "# later\n1.25"),
     "blank rows": CLEAN.replace("\n1.25", "\n\n  \n,,\n1.25") + ",,\n\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
-    "other order and columns": "note,index,group,time_ms\n,0,eye,5e-1\nx,1.0,eye,1.25\n,2,ear,1200.5",
+    "other columns": "note,index,group,time_ms\n,0,eye,5e-1\nx,1.0,eye,1.25\n,2,ear,1200.5",
     "pandas index": ",time_ms,group,index\n0,0.5,eye,0\n1,1.25,eye,1\n2,1200.5,ear,2\n",
     "Latin-1 title": b"Zeit in \xb5s\n" + CLEAN.encode(),
 }
