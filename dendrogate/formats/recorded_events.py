@@ -8,7 +8,7 @@ import numpy as np
 
 from dendrogate.errors import InputError, suggestion
 from dendrogate.formats.spike_writer import as_text
-from dendrogate.formats.spikes import _ticks as table_ticks
+from dendrogate.formats.spikes import table_ticks
 from dendrogate.network import Spikes, limits
 from dendrogate.tables import Table, read_table
 

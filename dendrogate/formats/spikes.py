@@ -51,7 +51,7 @@ def read_spikes(path: str | Path, network: Network, *, merge: bool = False) -> S
         if np.isin(raster, (0, 1)).all():
             tick, line = np.nonzero(raster)
             return Spikes(network.driven_inputs, tick, line.astype(np.int32))
-    tick, line = _ticks(table, network.tick_ms), _lines(table, network)
+    tick, line = table_ticks(table, network.tick_ms), _lines(table, network)
     return _ordered(
         network,
         tick,
@@ -79,7 +79,8 @@ def _in_range(tick: NDArray[Any], fault: Fault) -> NDArray[np.int64]:
     return tick.astype(np.int64)
 
 
-def _ticks(table: Table, tick_ms: float) -> NDArray[np.int64]:
+def table_ticks(table: Table, tick_ms: float) -> NDArray[np.int64]:
+    """Each row's tick, from a column of ticks or of times."""
     found = {
         name: ticks_containing(table.numbers(name) * unit, tick_ms)
         for name, unit in _MS_PER_UNIT.items()
@@ -217,7 +218,7 @@ def from_tonic(
 
 
 def _sensor_size(network: Network, group: str, place: dict[str, Any]) -> tuple[int, int, int]:
-    size, shape = network.sizes[group], getattr(network.inputs[group], "shape", None)
+    size, shape = network.sizes[group], network.inputs[group].shape
     if shape is not None and len(shape) == 3:
         return shape[2], shape[1], shape[0]
     polarities = len(np.unique(place["p"]))
