@@ -1,4 +1,4 @@
-"""Codes and tables for membrane noise and jumps, and the settings that they cannot honour."""
+"""Codes and tables for membrane noise and jumps."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from dendrogate.errors import InputError, located
+from dendrogate.errors import located
 from dendrogate.mapping.numbers import Codes, Factor, chance, factor, lost_per_tick, nearest
 from dendrogate.mapping.waves import Wave, tabulate
 from dendrogate.network import Soma, Waveform
@@ -17,10 +17,6 @@ ROOT_ONE = (1 << 15) - 1
 NOISE_SHIFTS = range(1, 34, 4)
 JUMP_UNIT = 1 << 16
 JUMP_SHIFTS = range(0, 29, 4)
-
-_LEAST_TAU_TICKS = 5
-_LEAST_SHAPE = 2
-_MOST_JUMP_CHANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -54,41 +50,23 @@ def jump_table() -> NDArray[np.int64]:
     return nearest(-np.diff(tail) * 256 * JUMP_UNIT / 16) * 16
 
 
-def height_mv(soma: Soma, tick_ms: float, stimulus_mv: float) -> NDArray[np.float64]:
-    """How far above its floor a CIR membrane settles, without synaptic input or jumps."""
+def level_mv(soma: Soma, tick_ms: float, stimulus_mv: float) -> NDArray[np.float64]:
+    """Where a membrane settles, without synaptic input or jumps."""
     steady = soma.value("drive_mv") / np.maximum(lost_per_tick(soma.tau_ms, tick_ms), 1e-12)
-    level = soma.value("rest_mv") + soma.value("bias_mv") + stimulus_mv + steady
-    return np.maximum(level - soma.value("floor_mv"), 0)
+    if soma.synapse_tau_ms is not None:
+        steady = steady / lost_per_tick(soma.synapse_tau_ms, tick_ms)
+    return soma.value("rest_mv") + soma.value("bias_mv") + stimulus_mv + steady
+
+
+def height_mv(soma: Soma, tick_ms: float, stimulus_mv: float) -> NDArray[np.float64]:
+    """How far that is above the floor."""
+    return np.maximum(level_mv(soma, tick_ms, stimulus_mv) - soma.value("floor_mv"), 0)
 
 
 def spread_mv(soma: Soma, tick_ms: float, stimulus_mv: float) -> NDArray[np.float64]:
     """The standard deviation of the stationary law."""
     scale = height_mv(soma, tick_ms, stimulus_mv) if soma.noise == "cir" else 1.0
     return np.sqrt(scale * soma.value("sigma2") / 2)
-
-
-def check_noise(soma: Soma, tick_ms: float) -> None:
-    """Refuse noise whose law the hardware's step would miss."""
-    if soma.noise is None:
-        return
-    sigma2, tau_ms, height = np.broadcast_arrays(
-        soma.value("sigma2"),
-        soma.value("tau_ms"),
-        height_mv(soma, tick_ms, soma.bounds("stimulus_mv")[0]),
-    )
-    shortest = tau_ms.min(where=sigma2 > 0, initial=np.inf)
-    if shortest < _LEAST_TAU_TICKS * tick_ms * (1 - 1e-9):
-        raise InputError(
-            f"hardware noise needs tau_ms of at least {_LEAST_TAU_TICKS} ticks; use tick_ms = "
-            f"{shortest / _LEAST_TAU_TICKS:g} or less, or the float backend"
-        )
-    if soma.noise == "cir" and np.any(low := 2 * height < _LEAST_SHAPE * sigma2 * (1 - 1e-9)):
-        i = low.argmax()
-        raise InputError(
-            f"the Gamma shape is {2 * height[i] / sigma2[i]:.3g}, and hardware CIR noise needs "
-            f"{_LEAST_SHAPE} or more; use sigma2 = {2 * height[i] / _LEAST_SHAPE:.4g} or less, a "
-            "lower floor_mv, or the float backend"
-        )
 
 
 def map_noise(soma: Soma, tick_ms: float, step_mv: float, v_bits: int) -> NoiseCodes | None:
@@ -110,12 +88,6 @@ def map_jumps(soma: Soma, tick_ms: float, step_mv: float) -> JumpCodes | None:
     if rate is None:
         return None
     highest_hz = soma.bounds("jump_rate_hz")[1]
-    if highest_hz * tick_ms / 1000 > _MOST_JUMP_CHANCE * (1 + 1e-9):
-        raise InputError(
-            f"jump_rate_hz reaches {highest_hz:g}, too many for hardware that draws one jump a "
-            f"tick; use tick_ms = {1000 * _MOST_JUMP_CHANCE / highest_hz:.4g} or less, or the "
-            "float backend"
-        )
     if isinstance(rate, Waveform):
         chance("jump_rate_hz", highest_hz, tick_ms)
         with located("jump_rate_hz"):

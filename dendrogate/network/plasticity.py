@@ -6,8 +6,8 @@ from typing import Literal
 from dendrogate.errors import InputError
 from dendrogate.network import values
 
-DEFAULT_ETA = 0.004
-DEFAULT_THETA_TAU_MS = 5000.0
+DEFAULT_ETA = 0.003
+DEFAULT_THETA_TAU_MS = 4000.0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
