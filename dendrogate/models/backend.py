@@ -1,6 +1,6 @@
 """What every backend of `run` offers: the two models, the RTL simulators and a board."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -25,6 +25,15 @@ class Block:
     v_mv: Mapping[str, Floats] = field(default_factory=dict)
     saturations: int = 0
     cycles: int | None = None
+
+
+def joined(sizes: dict[str, int], parts: Sequence[Spikes]) -> Spikes:
+    """The events of consecutive blocks as one."""
+    if len(parts) == 1:
+        return parts[0]
+    parts = [Spikes.none(sizes), *parts]
+    tick, line = np.concatenate([p.tick for p in parts]), np.concatenate([p.line for p in parts])
+    return Spikes(sizes, tick, line)
 
 
 @dataclass(frozen=True)

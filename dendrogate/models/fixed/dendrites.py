@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from dendrogate.models.fixed.arithmetic import clamp
 from dendrogate.models.fixed.synapses import Learns, Transfer, transferred
-from dendrogate.models.machine.layout import Child
+from dendrogate.models.machine.layout import Link
 from dendrogate.models.machine.structs import Bytes, Int16s, Int32s, after, count, kernel
 
 
@@ -21,8 +21,8 @@ class Branch(NamedTuple):
     excited: Int32s
     inhibited: Int32s
     active: Bytes
-    exciters: list[Child]
-    lowerers: list[Child]
+    exciters: list[Link]
+    lowerers: list[Link]
     weighted: bool
     on_soma: bool
     through: Bytes
@@ -35,7 +35,7 @@ class Branch(NamedTuple):
 
 @kernel
 def _add_active(
-    tree: list[Branch], children: list[Child], first: int, size: int, sums: Int32s
+    tree: list[Branch], children: list[Link], first: int, size: int, sums: Int32s
 ) -> None:
     for c in range(count(children)):
         active = after(tree[children[c].place].active, first)

@@ -1,7 +1,6 @@
 """A population's state in the integer model, and the structs through which the kernels see it."""
 
-from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +12,8 @@ from dendrogate.models.fixed.learning import Rule
 from dendrogate.models.fixed.soma import FIRINGS, Current, Jumps, Noise, Soma, Wave
 from dendrogate.models.fixed.synapses import Learns, Transfer
 from dendrogate.models.fixed.tick import Tile
-from dendrogate.models.machine.layout import Course, Settings, children
-from dendrogate.models.machine.structs import Int64s, filled, zeros
-
-Follow = Callable[[Callable[[Int64s], NDArray[Any]]], Course]
+from dendrogate.models.machine.layout import Follow, Settings, children
+from dendrogate.models.machine.structs import filled, zeros
 
 
 class Neurons:

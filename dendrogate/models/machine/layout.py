@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dendrogate.mapping.projections import Projection
-from dendrogate.models.machine.structs import Bytes, Floats, Int32s, Int64s, filled, kernel, zeros
+from dendrogate.models.machine.structs import Bytes, Int32s, Int64s, filled, kernel, zeros
 from dendrogate.network import Cell
 
 TILE = 512
@@ -94,14 +94,14 @@ def _first_from(target: Int32s, row_start: Int64s, neuron: int) -> Int64s:
     return low
 
 
-class Child(NamedTuple):
+class Link(NamedTuple):
     """Another compartment, by its place in the tips-first order."""
 
     place: int
 
 
-def children(cell: Cell, parent: str | None, effect: str, place: dict[str, int]) -> list[Child]:
-    return [Child(place[name]) for name in cell.children(parent, effect)]
+def children(cell: Cell, parent: str | None, effect: str, place: dict[str, int]) -> list[Link]:
+    return [Link(place[name]) for name in cell.children(parent, effect)]
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,10 @@ class Course:
         return self.values.ravel()[tile.start * (columns > 1) :], columns, int(columns > 1)
 
 
+Follow = Callable[[Callable[[Int64s], NDArray[Any]]], Course]
+"""Has a model keep a `Course` of a function of the tick."""
+
+
 class Probe(NamedTuple):
     """Copies ``size`` bytes of state to a trace, whose rows are ``stride`` bytes apart."""
 
@@ -134,7 +138,7 @@ class Probe(NamedTuple):
     stride: int
 
     @classmethod
-    def of(cls, state: NDArray[Any], trace: NDArray[Any] | Floats, share: slice) -> "Probe":
+    def of(cls, state: NDArray[Any], trace: NDArray[Any], share: slice) -> "Probe":
         skipped = trace.ravel()[share.start :]
         return cls(
             state[share].view(np.uint8), skipped.view(np.uint8), state[share].nbytes, state.nbytes

@@ -1,6 +1,5 @@
 """Stepping a model in blocks, on one thread or several."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dendrogate.executor import cores
 from dendrogate.mapping.projections import Projection
+from dendrogate.models.backend import joined
 from dendrogate.models.machine.layout import Course, Probe, Rows, by_target, shares, split_rows
 from dendrogate.models.machine.lines import Lines
 from dendrogate.models.machine.sources import Sources
@@ -20,19 +21,6 @@ _BLOCK_WORK = 1 << 25
 _LONGEST_BLOCK = 1 << 14
 _WORK_FOR_A_THREAD = 1 << 18
 """Work is counted in neuron updates. Waking a thread for less than this gains nothing."""
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _joined(sizes: dict[str, int], parts: Sequence[Spikes]) -> Spikes:
-    if len(parts) == 1:
-        return parts[0]
-    parts = [Spikes.none(sizes), *parts]
-    return Spikes(
-        sizes, np.concatenate([p.tick for p in parts]), np.concatenate([p.line for p in parts])
-    )
 
 
 class Model(ABC):
@@ -60,9 +48,7 @@ class Model(ABC):
         lags = [p.lag for p in projections if p.source in network.populations]
         self._apart = min([self.block_ticks, *lags])
         if threads is None:
-            threads = min(
-                _cores(), work * self._apart // _WORK_FOR_A_THREAD, network.neurons // 256
-            )
+            threads = min(cores(), work * self._apart // _WORK_FOR_A_THREAD, network.neurons // 256)
         self.threads = max(1, min(threads, max(network.population_sizes.values()) // 64))
         self._pool = ThreadPoolExecutor(self.threads - 1) if self.threads > 1 else None
         self._projections = [by_target(p) if self._pool else p for p in projections]
@@ -114,8 +100,8 @@ class Model(ABC):
             for key, trace in self._traces.items():
                 traces[key][done : done + length] = trace[:length]
         return (
-            _joined(population_sizes, spikes),
-            _joined(input_sizes, high_inputs),
+            joined(population_sizes, spikes),
+            joined(input_sizes, high_inputs),
             traces,
             saturations,
         )
