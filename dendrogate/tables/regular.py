@@ -88,7 +88,6 @@ def _with_pandas(content: bytes, layout: Layout, numeric: list[bool], decimal: s
             dtype={at: "category" for at, number in enumerate(numeric) if not number},
             decimal=decimal,
             na_filter=False,
-            float_precision="round_trip",
         )
     columns: list[Column] = []
     for number, (_, cells) in zip(numeric, frame.items(), strict=True):

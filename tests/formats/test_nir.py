@@ -26,7 +26,6 @@ from dendrogate.network import (
     Spikes,
 )
 
-DT = 1e-3
 TICKS = 120
 
 
@@ -76,7 +75,7 @@ def convolve(x, weight, stride, padding, dilation, groups):
     return full[(..., *(slice(None, None, s) for s in stride))]
 
 
-def simulate(g, raster, late=(), subtract=False):
+def simulate(g, raster, late=(), subtract=False, dt=1e-3):
     """Each neuron node's output in every step, by forward Euler. ``late`` edges close loops."""
     history = {name: [] for name in g.nodes}
     fed = {name: [] for name in g.nodes}
@@ -103,7 +102,7 @@ def simulate(g, raster, late=(), subtract=False):
             case nir.Flatten() | nir.Output():
                 return x.ravel()
             case nir.Delay():
-                steps = np.rint(n.delay / DT).astype(int)
+                steps = np.rint(n.delay / dt).astype(int)
                 return np.array(
                     [fed[name][step - d][i] if d <= step else 0 for i, d in enumerate(steps)]
                 )
@@ -117,10 +116,10 @@ def simulate(g, raster, late=(), subtract=False):
             case nir.IF() | nir.I():
                 v[name] = v[name] + n.r * x
             case nir.LIF() | nir.LI():
-                v[name] = v[name] + DT / n.tau * (n.v_leak - v[name] + n.r * x)
+                v[name] = v[name] + dt / n.tau * (n.v_leak - v[name] + n.r * x)
             case nir.CubaLIF() | nir.CubaLI():
-                current[name] = current[name] + DT / n.tau_syn * (n.w_in * x - current[name])
-                v[name] = v[name] + DT / n.tau_mem * (n.v_leak - v[name] + n.r * current[name])
+                current[name] = current[name] + dt / n.tau_syn * (n.w_in * x - current[name])
+                v[name] = v[name] + dt / n.tau_mem * (n.v_leak - v[name] + n.r * current[name])
         if not hasattr(n, "v_threshold"):
             return v[name]
         fired = v[name] > n.v_threshold
@@ -196,7 +195,7 @@ GRAPHS = {
         pool=nir.SumPool2d(np.array([2, 3]), np.array([2, 2]), np.array([1, 0])),
         mean=nir.AvgPool2d(np.array([2, 2]), np.array([2, 2]), np.array([0, 0])),
         flat=nir.Flatten({"input": np.array([6, 2, 2])}, start_dim=0),
-        b=nir.Linear(weights(3, 24, scale=0.2)),
+        b=nir.Linear(weights(3, 24, scale=0.2) - 0.02),
         second=lif(3),
     ),
     "sequences": graph(
@@ -313,11 +312,19 @@ def test_a_missing_extra_says_what_to_install(cli, monkeypatch):
 
 
 @pytest.mark.parametrize("backend", ["float", "fixed"])
-@pytest.mark.parametrize("name", ["lif_norse.nir", "lif_rockpool.nir"])
-def test_the_single_lif_fires_at_the_published_steps(data, name, backend):
+def test_the_single_lif_fires_at_the_published_steps(data, backend):
     published = np.loadtxt(data / "nir" / "lif_exact.csv", delimiter=",")
-    network = dg.import_nir(data / "nir" / name, tick_ms=0.1).network
+    network = dg.import_nir(data / "nir" / "lif_norse.nir", tick_ms=0.1).network
     assert run(network, published[:, :1], backend).spikes.tick.tolist() == [460, 510, 710, 760]
+
+
+def test_a_file_that_fails_nirs_own_type_check_is_imported(data):
+    path, name = data / "nir" / "lif_rockpool.nir", "1_LIFNeuronTorch"
+    raster = np.loadtxt(data / "nir" / "lif_exact.csv", delimiter=",")[:, :1]
+    expected = simulate(nir.read(path, type_check=False), raster, dt=1e-4)[name]
+    assert expected.sum() == 4
+    found = run(read_nir(path, 0.1)[0], raster).spikes.raster(name, len(raster))
+    assert np.array_equal(found, expected)
 
 
 @pytest.fixture(scope="module")

@@ -87,7 +87,7 @@ def read_nir(
 
 
 def _input(layer: Layer) -> Input:
-    return Input(size=layer.size)
+    return Input(size=layer.size, shape=layer.shape if len(layer.shape) > 1 else None)
 
 
 def _group_names(layers: dict[str, Layer]) -> dict[str, str]:

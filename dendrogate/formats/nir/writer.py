@@ -31,7 +31,7 @@ def to_nir(network: Network) -> tuple[Any, list[str]]:
         return name
 
     for name, group in network.inputs.items():
-        nodes[name] = nir.Input(np.array(getattr(group, "shape", None) or [group.size]))
+        nodes[name] = nir.Input(np.array(group.shape or [group.size]))
         if group.rate_hz is not None:
             notes.append(f"The Poisson input {name!r} is a plain Input; feed it spikes.")
     for name in network.populations:
