@@ -12,13 +12,14 @@ which is all that `dendrogate.models.response` needs to know of them.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from dendrogate.errors import InputError
+from dendrogate.network import Soma
 
 Floats = NDArray[np.float64]
 
@@ -153,3 +154,18 @@ Membrane = Cir | Ou
 
 LEVEL_10 = Cir(floor_mv=-40.0, mean_mv=-37.5, tau_ms=200.0, sigma2=0.4)
 """The pyramidal neuron that the paper calls level 10: Gamma(12.5, 5) above its floor."""
+
+
+def soma_of(membrane: Membrane, threshold_mv: float | None = None, rate_hz: float = 0.0) -> Soma:
+    """The soma with this membrane, and with a threshold, Poisson firing above it."""
+    soma = Soma(
+        rest_mv=membrane.mean_mv,
+        tau_ms=membrane.tau_ms,
+        floor_mv=membrane.floor_mv if isinstance(membrane, Cir) else None,
+        noise="cir" if isinstance(membrane, Cir) else "ou",
+        sigma2=membrane.sigma2,
+        firing="none",
+    )
+    if threshold_mv is None:
+        return soma
+    return replace(soma, firing="poisson", threshold_mv=threshold_mv, rate_hz=rate_hz)

@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import signal
 
 from dendrogate.errors import InputError
-from dendrogate.models.cir import Cir, Floats, Membrane
+from dendrogate.models.cir import Cir, Floats, Membrane, Ou
+from dendrogate.network import Soma, Waveform
 
 _FORGOTTEN_TAUS = 10
 _TERMS_PER_SD = 6
@@ -48,6 +49,38 @@ class Trial:
             start = math.inf if self.initial_mv is None else self.initial_mv
             if min(self.level_mv.min(), start) < self.membrane.floor_mv:
                 raise InputError("neither the stimulus nor initial_mv may take V below floor_mv")
+
+    @classmethod
+    def of(cls, soma: Soma, tick_ms: float, ticks: int) -> "Trial":
+        """The run of an unconnected, noisy soma, which has one value for each setting."""
+        if soma.noise is None or soma.firing in ("pulse", "reset") or soma.drive_mv is not None:
+            raise InputError(
+                'the theory is for noise, firing = "poisson" or "none", and no drive_mv'
+            )
+        if soma.noise == "ou" and soma.floor_mv is not None:
+            raise InputError("the theory is for an OU membrane without floor_mv")
+        middle_ms = (np.arange(ticks) + 0.5) * tick_ms
+
+        def one(key: str) -> float:
+            if np.ptp(soma.bounds(key)) > 0:
+                raise InputError(f"{key} differs between neurons; the theory takes one at a time")
+            return soma.bounds(key)[0]
+
+        def course(key: str) -> Floats:
+            given = getattr(soma, key)
+            return given(middle_ms) if isinstance(given, Waveform) else np.full(ticks, one(key))
+
+        keys = {key: one(key) for key in ("tau_ms", "sigma2")}
+        keys["mean_mv"] = one("rest_mv") + one("bias_mv")
+        return cls(
+            membrane=Cir(floor_mv=one("floor_mv"), **keys) if soma.noise == "cir" else Ou(**keys),
+            step_ms=tick_ms,
+            stimulus_mv=course("stimulus_mv"),
+            jump_rate_hz=course("jump_rate_hz"),
+            jump_mv=one("jump_mv"),
+            exponential_jumps=soma.jump_sizes == "exponential",
+            initial_mv=one("initial_mv"),
+        )
 
     @property
     def steps(self) -> int:
