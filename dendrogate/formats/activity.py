@@ -157,6 +157,10 @@ class Activity:
         return path
 
 
+def origin(backend: object, seed: object) -> str:
+    return f"dendrogate run, backend {backend}, seed {seed}"
+
+
 def read_run(folder: str | Path) -> Activity:
     """The activity in a folder that ``dendrogate run`` wrote."""
     folder = Path(folder)
@@ -182,5 +186,5 @@ def read_run(folder: str | Path) -> Activity:
                 v_mv = {name: traces[f"{name}.v"] for name in sizes if f"{name}.v" in traces}
         except (ValueError, EOFError, BadZipFile) as error:
             raise InputError(f"{folder / 'traces.npz'} is damaged ({error}); run again") from None
-    origin = f"dendrogate run, backend {run.get('backend')}, seed {run.get('seed')}"
-    return Activity(spikes=spikes, tick_ms=tick_ms, ticks=ticks, v_mv=v_mv, origin=origin)
+    made_by = origin(run.get("backend"), run.get("seed"))
+    return Activity(spikes=spikes, tick_ms=tick_ms, ticks=ticks, v_mv=v_mv, origin=made_by)

@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dendrogate.errors import InputError, suggestion
 from dendrogate.models.backend import Floats, Weights
 from dendrogate.network import Network, Spikes
+
+if TYPE_CHECKING:
+    from dendrogate.formats.activity import Activity
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -117,6 +120,37 @@ class Result:
             },
         )
         return learned.frozen() if frozen else learned
+
+    def _activity(self, onsets: bool) -> "Activity":
+        from dendrogate.formats.activity import Activity, origin, read_run
+
+        if self.folder is not None and len(self.spikes) < self.spike_count:
+            activity = read_run(self.folder)
+        else:
+            activity = Activity(
+                spikes=self.spikes,
+                tick_ms=self.network.tick_ms,
+                ticks=self.ticks,
+                v_mv=self.v_mv,
+                origin=origin(self.backend, self.seed),
+            )
+        return activity.onsets() if onsets else activity
+
+    def to_numpy(self, *, onsets: bool = False) -> Any:
+        """The spikes as a structured array. With ``onsets``, a pulse is one spike."""
+        return self._activity(onsets).to_numpy()
+
+    def to_pandas(self, *, onsets: bool = False) -> Any:
+        """The spikes as a data frame with the columns of the spike file."""
+        return self._activity(onsets).to_pandas()
+
+    def to_neo(self, *, onsets: bool = False) -> Any:
+        """A ``neo.Segment`` with a spike train for each neuron, and the recorded voltages."""
+        return self._activity(onsets).to_neo()
+
+    def to_nwb(self, path: str | Path, *, onsets: bool = False) -> Path:
+        """Write the spikes and recorded voltages as a new NWB file."""
+        return self._activity(onsets).to_nwb(path)
 
     def __repr__(self) -> str:
         return f"<Result: {self.summary}>"
