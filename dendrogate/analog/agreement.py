@@ -1,6 +1,8 @@
 """A neuron's digital record beside its transistor-level run: calibration, and how far they agree."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +26,18 @@ class DigitalTrace:
     lines: NDArray[np.bool_]
     v_mv: Floats
     high: NDArray[np.bool_]
+
+    @classmethod
+    def of(
+        cls,
+        neuron: Neuron,
+        active: Mapping[str, NDArray[Any]],
+        rasters: Mapping[str, NDArray[Any]],
+        v_mv: Floats,
+    ) -> "DigitalTrace":
+        """From arrays by tick: its population's compartments and voltages, and all groups' lines."""
+        lines = neuron.lines_in(np.arange(len(v_mv)), active, rasters)
+        return cls(lines, v_mv[:, neuron.index], rasters[neuron.population][:, neuron.index] != 0)
 
 
 def onsets(neuron: Neuron, high: NDArray[np.bool_]) -> NDArray[np.intp]:

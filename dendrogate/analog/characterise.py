@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from dendrogate.analog.circuits.register import RegisterSizes
-from dendrogate.analog.ngspice import Floats
+from dendrogate.analog.ngspice import TURN, Floats
 from dendrogate.analog.pdk import Conditions, Pdk
 from dendrogate.analog.transfer import OUTPUT, PULSE_S, REST, SUPPLY, RegisterBench, Transfer
+from dendrogate.executor import Executor
 
 SUPPLIES = (0.9, 1.0, 1.1)
 TEMPERATURES_C = (-40.0, 27.0, 125.0)
@@ -104,9 +106,13 @@ def benches(pdk: Pdk, sizes: RegisterSizes, corner: str) -> Iterator[RegisterBen
 
 
 def at_corner(pdk: Pdk, sizes: RegisterSizes, corner: str) -> list[Characteristics]:
-    return [characterise(bench) for bench in benches(pdk, sizes, corner)]
+    with TURN:
+        return [characterise(bench) for bench in benches(pdk, sizes, corner)]
 
 
-def over_conditions(pdk: Pdk, sizes: RegisterSizes) -> list[Characteristics]:
+def over_conditions(
+    pdk: Pdk, sizes: RegisterSizes, executor: Executor | None = None
+) -> list[Characteristics]:
     """Every corner of the PDK, at three supplies and three temperatures."""
-    return [result for corner in pdk.corners for result in at_corner(pdk, sizes, corner)]
+    corners = (executor or Executor()).map(partial(at_corner, pdk, sizes), pdk.corners)
+    return [result for corner in corners for result in corner]

@@ -6,16 +6,20 @@ devices in parallel get the mean of their draws, whose spread is smaller by the 
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from dendrogate.analog.circuits.block import Transistor
 from dendrogate.analog.circuits.register import RegisterSizes
-from dendrogate.analog.ngspice import Floats
+from dendrogate.analog.ngspice import TURN, Floats
 from dendrogate.analog.pdk import Conditions, Pdk
 from dendrogate.analog.transfer import RegisterBench, Transfer
+from dendrogate.executor import Executor
+from dendrogate.network import values
 
 CONFIDENCE = 0.95
+_BATCH = 50
 _PROBE = 0.25
 """The step, in standard deviations, by which the linear model's slopes are measured."""
 
@@ -60,7 +64,8 @@ def sampled_currents(
     pdk: Pdk, sizes: RegisterSizes, conditions: Conditions, seed: int, samples: range
 ) -> Floats:
     bench = MismatchedBench(pdk, sizes, conditions)
-    return np.array([bench.sample(seed, sample).currents_a for sample in samples])
+    with TURN:
+        return np.array([bench.sample(seed, sample).currents_a for sample in samples])
 
 
 def is_good(transfer: Transfer, max_inl_lsb: float | None) -> np.ndarray:
@@ -107,14 +112,19 @@ def monte_carlo(
     *,
     conditions: Conditions = Conditions(),  # noqa: B008
     seed: int = 0,
+    executor: Executor | None = None,
 ) -> Transfer:
     """Every code of ``samples`` mismatched registers. Sample i depends on the seed and i alone."""
-    return Transfer(sampled_currents(pdk, sizes, conditions, seed, range(samples)))
+    values.integer("samples", samples, least=1)
+    job = partial(sampled_currents, pdk, sizes, conditions, seed)
+    batches = [range(samples)[first : first + _BATCH] for first in range(0, samples, _BATCH)]
+    unit = f"batches of {_BATCH} samples"
+    return Transfer(np.concatenate((executor or Executor()).map(job, batches, unit=unit)))
 
 
 @dataclass(frozen=True)
 class CurveModel:
-    """Transfer curves as a linear function of the devices' draws, in steps of the nominal LSB.
+    """Transfer curves as a linear function of the devices' draws, in LSB of the typical corner.
 
     ``own`` has a row of slopes for each draw within a register, and ``shared`` for each draw in the
     bias generator, which scales all registers of a chip alike. ``error_lsb`` is the model's largest
@@ -137,12 +147,16 @@ def curve_model(pdk: Pdk, sizes: RegisterSizes, conditions: Conditions) -> Curve
     shared = np.repeat([t.path.startswith("xbias.") for t in bench.deck.transistors], 2)
     probes = _PROBE * np.eye(len(shared)).reshape(len(shared), -1, 2)
     moved = np.array([bench.transfer_with(probe).currents_a for probe in probes])
-    slopes = (moved - nominal.currents_a) / (_PROBE * nominal.lsb_a)
-    curve = nominal.currents_a / nominal.lsb_a
+    lsb_a = RegisterBench(pdk, sizes).transfer().lsb_a
+    slopes = (moved - nominal.currents_a) / (_PROBE * lsb_a)
+    curve = nominal.currents_a / lsb_a
     model = CurveModel(curve, slopes[~shared], slopes[shared], 0.0)
     misses = []
     for sample in range(8):
         draws = bench.draws(0, sample).ravel()
         predicted = model.chip_gain(draws[shared]) * (curve + draws[~shared] @ model.own)
-        misses.append(np.abs(bench.sample(0, sample).currents_a / nominal.lsb_a - predicted).max())
-    return CurveModel(curve, model.own, model.shared, float(max(misses)))
+        misses.append(np.abs(bench.sample(0, sample).currents_a / lsb_a - predicted).max())
+    # Most devices hardly matter. The principal components give the same law from fewer draws.
+    _, strengths, components = np.linalg.svd(model.own, full_matrices=False)
+    own = (strengths[:, None] * components)[strengths > 1e-3 * strengths[0]]
+    return CurveModel(curve, own, model.shared, float(max(misses)))

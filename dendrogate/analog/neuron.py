@@ -1,7 +1,9 @@
 """One neuron of a network, and the scales and sizes that turn it into a circuit."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,6 +77,19 @@ class Neuron:
         """The unit legs that excite (+1) or inhibit (-1)."""
         return sum(max(part.code * sign, 0) for root in self.branches for part in root.walk())
 
+    def lines_in(
+        self,
+        ticks: NDArray[np.int64],
+        active: Mapping[str, NDArray[Any]],
+        rasters: Mapping[str, NDArray[Any]],
+    ) -> NDArray[np.bool_]:
+        """Its lines in ``ticks``, from arrays by tick of each compartment and each group."""
+        lines = [active[name][ticks, self.index] for name in self.compartments]
+        for synapse in self.synapses:
+            then = ticks - synapse.lag
+            lines.append(rasters[synapse.source][then.clip(0), synapse.index] * (then >= 0))
+        return np.array(lines, bool).reshape(self.lines, len(ticks)).T
+
     def drive_mv(self, lines: NDArray[np.bool_]) -> Floats:
         """What ideal registers would add in each tick, for an array of ticks by lines."""
         total = sum((root.delivered(lines.T) for root in self.branches), np.zeros(len(lines)))
@@ -99,7 +114,8 @@ def obstacle(mapped: MappedNetwork, population: str) -> str | None:
     return None
 
 
-def _own(values: np.ndarray, index: int) -> float:
+def own(values: np.ndarray, index: int) -> float:
+    """A neuron's value, from one for each neuron or one for all."""
     return float(values[index if len(values) > 1 else 0])
 
 
@@ -149,7 +165,7 @@ def describe(mapped: MappedNetwork, population: str, index: int) -> Neuron:
     tick_ms, pulses = mapped.network.tick_ms, soma.firing == "pulse"
 
     def value(key: str) -> float:
-        return _own(soma.value(key), index)
+        return own(soma.value(key), index)
 
     compartments, synapses, branches = _wiring(mapped, population, index)
     rest_mv, tau_ticks = value("rest_mv"), value("tau_ms") / tick_ms
@@ -168,7 +184,7 @@ def describe(mapped: MappedNetwork, population: str, index: int) -> Neuron:
         constant_mv=value("drive_mv") - value("bias_mv") * math.expm1(-1 / tau_ticks),
         tau_ticks=tau_ticks,
         fall_ticks=value("fall_tau_ms") / tick_ms if pulses else None,
-        refractory_ticks=int(_own(mapped.populations[population].soma.refractory, index)),
+        refractory_ticks=int(own(mapped.populations[population].soma.refractory, index)),
     )
 
 

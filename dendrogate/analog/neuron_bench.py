@@ -12,14 +12,16 @@ from dendrogate.analog.circuits.dendrite import dendrite, summing
 from dendrogate.analog.circuits.register import RegisterSizes, add_bias
 from dendrogate.analog.circuits.soma import soma
 from dendrogate.analog.neuron import CLOCK_FALLS, WINDOW_CLOSES, WINDOW_OPENS, Neuron, Scales
-from dendrogate.analog.ngspice import Floats, transient_command
+from dendrogate.analog.ngspice import Floats, Simulation, transient_command
 from dendrogate.analog.pdk import Conditions, Pdk
 from dendrogate.analog.transfer import REST
+from dendrogate.progress import Progress
 
 _EDGE = 0.002
 _LONGEST_STEP = 0.1
 _OPTIONS = "method=gear bypass=1 gmin=1e-14 trtol=50 chgtol=1e-12 abstol=1e-9 vntol=1e-4"
 """The membrane holds picocoulombs, so the time step need not follow each gate's femtocoulombs."""
+_Lines = Callable[[Simulation, str, float], float]
 
 
 @dataclass(frozen=True)
@@ -105,8 +107,17 @@ class NeuronBench:
         """The longest step, and the time by which the last tick's output is known."""
         return _LONGEST_STEP * self.scales.tick_s, (ticks + CLOCK_FALLS) * self.scales.tick_s
 
-    def _trace(self, rows: Floats, ticks: int) -> AnalogTrace:
-        time_s, membrane_v, pulse_v = rows
+    def _run(self, deck: Deck, ticks: int, lines_v: _Lines) -> AnalogTrace:
+        deck.source("pace", "pace", "dc 0 external")  # So that Python is called at every step.
+        simulation, progress = deck.simulation(), Progress(ticks, "ticks")
+
+        def source(name: str, time_s: float) -> float:
+            if name == "vpace":
+                progress.reached(min(int(time_s / self.scales.tick_s), ticks))
+            return lines_v(simulation, name, time_s)
+
+        probes = ["membrane", "pulse"]
+        time_s, membrane_v, pulse_v = simulation.transient(*self._span(ticks), probes, source)
         ends_s = np.arange(1, ticks + 1) * self.scales.tick_s
         output_v = np.interp(ends_s + CLOCK_FALLS * self.scales.tick_s, time_s, pulse_v)
         v_mv = self.to_mv(np.interp(ends_s, time_s, membrane_v))
@@ -124,9 +135,7 @@ class NeuronBench:
 
     def replay(self, lines: NDArray[np.bool_]) -> AnalogTrace:
         """Run on an array of ticks by lines."""
-        simulation = self._replay_deck(lines).simulation()
-        rows = simulation.transient(*self._span(len(lines)), ["membrane", "pulse"])
-        return self._trace(rows, len(lines))
+        return self._run(self._replay_deck(lines), len(lines), lambda *_: 0.0)
 
     def lock_step(self, ticks: int, exchange: Callable[[bool], Sequence[bool]]) -> AnalogTrace:
         """Run with ``exchange``, which takes the last tick's output and gives this tick's lines."""
@@ -134,12 +143,11 @@ class NeuronBench:
         deck = self._deck(["dc 0 external"] * len(names))
         # This source makes the simulator land on the moment of each exchange, the first included.
         deck.source("exchange", "exchange", self._clock(CLOCK_FALLS, WINDOW_OPENS))
-        deck.source("pace", "pace", "dc 0 external")  # A neuron without lines keeps step too.
-        simulation, supply_v, tick_s = deck.simulation(), self.supply_v, self.scales.tick_s
+        supply_v, tick_s = self.supply_v, self.scales.tick_s
         old = new = [False] * len(names)
         begun = 0
 
-        def source(name: str, time_s: float) -> float:
+        def lines_v(simulation: Simulation, name: str, time_s: float) -> float:
             nonlocal old, new, begun
             now = time_s / tick_s - CLOCK_FALLS
             if now > begun + _EDGE * 1e-4 and begun < ticks:
@@ -150,5 +158,4 @@ class NeuronBench:
             done = min(max((now - begun + 1) / _EDGE, 0.0), 1.0)
             return supply_v * (new[k] * done + old[k] * (1 - done))
 
-        rows = simulation.transient(*self._span(ticks), ["membrane", "pulse"], source)
-        return self._trace(rows, ticks)
+        return self._run(deck, ticks, lines_v)

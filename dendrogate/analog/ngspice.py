@@ -8,13 +8,16 @@ import _ctypes
 import ctypes
 import logging
 import re
-from collections.abc import Callable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dendrogate.errors import ToolError
+from dendrogate.progress import deferred_interrupt
 from dendrogate.tools import ngspice_library
 
 log = logging.getLogger(__name__)
@@ -22,6 +25,9 @@ log = logging.getLogger(__name__)
 Floats = NDArray[np.float64]
 Source = Callable[[str, float], float]
 """The voltage of an ``external`` source, from its name and the time in seconds."""
+
+TURN = threading.RLock()
+"""Threads take turns. Hold this across many analyses to keep one circuit loaded throughout."""
 
 _FAILURE = re.compile(
     r"error|fatal|abort|interrupted|timestep too small|could not find|can't find|cannot find"
@@ -51,6 +57,10 @@ _OnSource = ctypes.CFUNCTYPE(
 )
 
 
+def _grounded(name: str, time_s: float) -> float:
+    return 0.0
+
+
 class _Library:
     """ngspice's shared library, which holds one circuit at a time."""
 
@@ -58,7 +68,7 @@ class _Library:
         self.dll = ctypes.CDLL(str(ngspice_library()))
         self.dll.ngGet_Vec_Info.restype = ctypes.POINTER(_Vector)
         self.owner: object = None
-        self.source: Source = lambda name, time_s: 0.0
+        self.source: Source = _grounded
         self.messages: list[str] = []
         self.exited = False
         self.raised: BaseException | None = None
@@ -84,6 +94,22 @@ class _Library:
         except BaseException as error:
             self.raised, value[0] = error, np.nan
         return 0
+
+    @contextmanager
+    def driven_by(self, source: Source) -> Iterator[None]:
+        """Take external sources from ``source``, and let Ctrl-C stop the run through them."""
+        with deferred_interrupt() as interrupted:
+
+            def checked(name: str, time_s: float) -> float:
+                if interrupted.is_set():
+                    raise KeyboardInterrupt
+                return source(name, time_s)
+
+            self.source = checked
+            try:
+                yield
+            finally:
+                self.source = _grounded
 
     def check(self, doing: str) -> None:
         messages, self.messages = self.messages, []
@@ -152,7 +178,8 @@ class Simulation:
 
     def _change(self, key: str, command: str) -> None:
         if self._changes.get(key) != command:
-            self._loaded().command(command)
+            with TURN:
+                self._loaded().command(command)
             self._changes[key] = command
 
     def alter(self, values: Mapping[str, float]) -> None:
@@ -163,12 +190,16 @@ class Simulation:
     def set_option(self, name: str, value: float) -> None:
         self._change(name, f"option {name}={value:g}")
 
-    def _analyse(self, command: str, probes: Sequence[str]) -> Floats:
-        library = self._loaded()
-        library.command("destroy all")
-        library.command(command)
-        vectors = map(library.vector, probes)
-        rows = np.array([np.frombuffer(ctypes.string_at(v.real, 8 * v.length)) for v in vectors])
+    def _analyse(self, command: str, probes: Sequence[str], source: Source | None = None) -> Floats:
+        with TURN:
+            library = self._loaded()
+            library.command("destroy all")
+            with library.driven_by(source) if source else nullcontext():
+                library.command(command)
+            vectors = map(library.vector, probes)
+            rows = np.array(
+                [np.frombuffer(ctypes.string_at(v.real, 8 * v.length)) for v in vectors]
+            )
         if not np.isfinite(rows).all():
             raise ToolError(f"ngspice gave values that are not finite in '{command}'")
         return rows
@@ -190,9 +221,7 @@ class Simulation:
         self, step_s: float, end_s: float, probes: Sequence[str], source: Source | None = None
     ) -> Floats:
         """Run to ``end_s`` in steps of at most ``step_s``. The first row is the time."""
-        if source:
-            self._loaded().source = source
-        rows = self._analyse(transient_command(step_s, end_s), ["time", *probes])
+        rows = self._analyse(transient_command(step_s, end_s), ["time", *probes], source)
         if rows[0, -1] < end_s * (1 - 1e-9):
             raise ToolError(f"ngspice stopped at {rows[0, -1]:.4g} s of {end_s:.4g} s")
         return rows

@@ -86,6 +86,7 @@ class ModelFile:
 class Pdk:
     """A device map and the folder of its models; `load_pdk` reads one.
 
+    Without a ``folder``, each machine uses its own copy of GF180MCU's models.
     ``scale`` is the length, in metres, that the models count in. Equal devices in parallel are one
     instance with a multiplier, unless ``unit_devices`` asks for each to be written out.
     """
@@ -96,7 +97,7 @@ class Pdk:
     corners: dict[str, str]
     nmos: Device
     pmos: Device
-    folder: Path
+    folder: Path | None
     scale: float = 1.0
     parameters: dict[str, float] = field(default_factory=dict)
     unit_devices: bool = False
@@ -121,7 +122,7 @@ class Pdk:
         word = self.corners[values.choice(f"the corner of {self.name}", corner, self.corners)]
         return [
             (
-                _find(self.folder, model.file.replace("{corner}", word)),
+                _find(self.folder or gf180_models(), model.file.replace("{corner}", word)),
                 model.section and model.section.replace("{corner}", word),
             )
             for model in self.models
@@ -172,7 +173,7 @@ def _made(kind: type[_T], table: Any, place: str, **fixed: Any) -> _T:
         return kind(**table, **fixed)
 
 
-def _read(path: Path, folder: Path) -> Pdk:
+def _read(path: Path, folder: Path | None) -> Pdk:
     with located(path):
         table = read_toml(path)
         for key in table.keys() & {"nmos", "pmos"}:
@@ -180,7 +181,7 @@ def _read(path: Path, folder: Path) -> Pdk:
         if "models" in table:
             listed = enumerate(values.instance("models", table["models"], list))
             table["models"] = tuple(_made(ModelFile, item, f"models[{i}]") for i, item in listed)
-    return _made(Pdk, table, str(path), folder=folder.resolve(), unit_devices=False)
+    return _made(Pdk, table, str(path), folder=folder and folder.resolve(), unit_devices=False)
 
 
 def load_pdk(folder: str | Path | None = None, device_map: str | Path | None = None) -> Pdk:
@@ -190,7 +191,7 @@ def load_pdk(folder: str | Path | None = None, device_map: str | Path | None = N
     (GF180MCU, SKY130) whose files the folder holds.
     """
     if folder is None:
-        return _read(Path(device_map or _BUNDLED["gf180mcu"]), gf180_models())
+        return _read(Path(device_map or _BUNDLED["gf180mcu"]), None)
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder} is no folder; give the folder of the PDK's models")

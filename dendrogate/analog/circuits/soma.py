@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass
 
 from dendrogate.analog.circuits.block import Block, Size
-from dendrogate.analog.circuits.gates import and_gate, changeover, flip_flop, inverter, nand, switch
+from dendrogate.analog.circuits.gates import and_gate, changeover, flip_flop, inverter, switch
 from dendrogate.analog.pdk import Pdk
 
 _SWITCH_OHM = 5e3
