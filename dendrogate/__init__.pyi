@@ -11,6 +11,7 @@ from .api.analyze_geometry import analyze_gabor as analyze_gabor
 from .api.analyze_geometry import analyze_overlap as analyze_overlap
 from .api.analyze_geometry import analyze_spontaneous as analyze_spontaneous
 from .api.batch import run_batch as run_batch
+from .api.cosim import cosim as cosim
 from .api.export import export as export
 from .api.fit import fit as fit
 from .api.import_ import import_file as import_file

@@ -1,0 +1,1 @@
+"""Co-simulation of many networks, and the shrinking of those that fail."""
