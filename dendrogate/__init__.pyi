@@ -20,6 +20,7 @@ from .api.import_swc import import_swc as import_swc
 from .api.run import Interrupted as Interrupted
 from .api.run import run as run
 from .api.spice import spice as spice
+from .api.spice_files import SpiceResult as SpiceResult
 from .errors import CheckFailed as CheckFailed
 from .errors import DendrogateError as DendrogateError
 from .errors import InputError as InputError
