@@ -155,7 +155,7 @@ def _v_step(network: Network, name: str, reach: Reach, wanted_mv: float, bits: i
 def _refuse_vanished(sets: list[WeightSet], step_mv: float, bits: int) -> None:
     for part in sets:
         largest = max(float(part.weights_mv.max()), -float(part.weights_mv.min()))
-        if not part.plastic and 0 < largest <= step_mv / 2:
+        if 0 < largest <= step_mv / 2:
             raise InputError(
                 f"{part.place}: every weight would round to 0, since the largest is {largest:g} mV "
                 f"and this population's {bits}-bit weights have a step of {step_mv:g} mV; raise "

@@ -39,7 +39,9 @@ class Wiring:
 
 
 class Neuron(wiring.Component):
-    """Has the ports of its `Soma`, and these:
+    """One neuron: its compartments, their weight registers and its soma.
+
+    It has the ports of its `Soma`, and these:
 
     - ``synapses``, and ``<compartment>_excite`` and ``_inhibit``: the lines that end on it;
     - ``<compartment>_active``: a register that shows the last tick;
@@ -68,6 +70,8 @@ class Neuron(wiring.Component):
         self.mapped, self.population, self.index = mapped, population, index
         self.lines, self.first_states = lines, first_states
         self.timing: Timing = timing
+        (stem,) = identifiers([mapped.network.populations[population.name].cell]).values()
+        self.verilog_name = f"{stem}_cell"
         self.stems = identifiers(population.cell.compartments)
         self.soma = Soma(
             v_bits=mapped.v_bits,
