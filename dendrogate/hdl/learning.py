@@ -1,6 +1,6 @@
 """A neuron's modification value, under BCM or Hebb."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import ClassVar
 
 from amaranth import Signal, signed, unsigned
@@ -40,7 +40,12 @@ class LearningStep(Datapath):
     next_modification: Signal
 
     def __init__(
-        self, *, weight_bits: int, settings: Settings, timing: Timing = "combinational"
+        self,
+        *,
+        weight_bits: int,
+        settings: Settings,
+        timing: Timing = "combinational",
+        steady: Collection[str] = (),
     ) -> None:
         require("weight_bits", weight_bits, range(2, 17))
         super().__init__(
@@ -52,6 +57,7 @@ class LearningStep(Datapath):
             },
             settings,
             timing,
+            steady,
         )
 
     def build(self, p: Pipeline) -> Mapping[str, Term]:

@@ -1,6 +1,6 @@
 """Datapaths that are written once and built with or without pipeline registers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, ClassVar, Literal, TypeAlias
 
 from amaranth import Module, Shape, Signal, Value
@@ -32,6 +32,11 @@ class Pipeline:
         self.arrival: dict[str, int] = {}
         self._copies: dict[int, tuple[int, list[Signal]]] = {}
         self._ports: set[int] = set()
+        self._most_delay: dict[int, int] = {}
+
+    def keep_steady(self, port: Signal) -> None:
+        """Promise that ``port`` does not change while work is in flight, so it needs no registers."""
+        self._copies[id(port)], self._most_delay[id(port)] = (0, [port]), 0
 
     def step(self) -> None:
         self.now += 1
@@ -40,6 +45,8 @@ class Pipeline:
         wire = named(self.m, name, term, shape)
         if not known(wire):
             self._copies[id(wire)] = self.now, [wire]
+            if id(term) in self._most_delay:
+                self._most_delay[id(wire)] = 1
         return wire
 
     def stage_of(self, term: Term) -> int:
@@ -63,6 +70,7 @@ class Pipeline:
             raise ValueError(f"{term.name} is used in stage {self.now}, before its stage {born}")
         if self.timing != "streaming":
             delay = min(delay, self.timing == "held" and id(term) not in self._ports)
+        delay = min(delay, self._most_delay.get(id(term), delay))
         while len(copies) <= delay:
             name = f"{term.name}_s{born + len(copies)}"
             copies.append(Signal(term.shape(), name=name, reset_less=True))
@@ -82,6 +90,8 @@ class Pipeline:
 class Datapath(wiring.Component):
     """Base of the stateless parts of the tick: state comes in, and the next state goes out.
 
+    The settings named in ``steady`` are ports that change only while no work is in flight.
+
     Attributes
     ----------
     latency
@@ -89,6 +99,8 @@ class Datapath(wiring.Component):
     arrival
         With ``"streaming"``, the clock in which each input port that is used is due, counted
         from 0, so that a memory can be read late in place of a long line of registers.
+    results
+        Each output in the clock that works it out, which may be before `latency`, and that clock.
     """
 
     DEFAULTS: ClassVar[Mapping[str, int]] = {}
@@ -100,6 +112,7 @@ class Datapath(wiring.Component):
         outputs: Mapping[str, Any],
         settings: Settings,
         timing: Timing,
+        steady: Collection[str] = (),
     ) -> None:
         for name in settings:
             require("a setting", name, tuple(self.DEFAULTS))
@@ -115,12 +128,18 @@ class Datapath(wiring.Component):
         members = {name: In(Shape.cast(shape)) for name, shape in {**inputs, **varying}.items()}
         super().__init__(members | {name: Out(shape) for name, shape in outputs.items()})
         self._pipeline = p = Pipeline(Module(), timing)
+        for name in varying.keys() & steady:
+            p.keep_steady(getattr(self, name))
         results = self.build(p)
         p.now = max(0, *map(p.stage_of, results.values()))
         for name in outputs:
             p.m.d.comb += getattr(self, name).eq(p(results[name]))
         self.latency = 0 if timing == "combinational" else p.now
         self.arrival = p.arrival
+        self.results = {name: self._result(p, name, results[name]) for name in outputs}
+
+    def _result(self, p: Pipeline, name: str, term: Term) -> tuple[Value, int]:
+        return (getattr(self, name), p.now) if known(term) else (term, p.stage_of(term))
 
     def build(self, p: Pipeline) -> Mapping[str, Term]:
         """Describe the logic, and give each output's named value."""

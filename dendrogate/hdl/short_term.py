@@ -1,6 +1,6 @@
 """Short-term facilitation and depression of one source line (Tsodyks and Markram)."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import ClassVar
 
 from amaranth import Signal, signed
@@ -33,12 +33,19 @@ class ShortTermStep(Datapath):
     next_extra: Signal
     next_spent: Signal
 
-    def __init__(self, *, settings: Settings, timing: Timing = "combinational") -> None:
+    def __init__(
+        self,
+        *,
+        settings: Settings,
+        timing: Timing = "combinational",
+        steady: Collection[str] = (),
+    ) -> None:
         super().__init__(
             {"line": 1, "extra": _STATE_BITS, "spent": _STATE_BITS},
             {"efficacy": USE_BITS, "next_extra": _STATE_BITS, "next_spent": _STATE_BITS},
             settings,
             timing,
+            steady,
         )
 
     def build(self, p: Pipeline) -> Mapping[str, Term]:

@@ -1,6 +1,6 @@
 """One tick of one soma: membrane and firing."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import ClassVar
 
 import numpy as np
@@ -60,7 +60,13 @@ class SomaStep(Datapath):
     saturated: Signal
 
     def __init__(
-        self, *, v_bits: int, total: Shape, settings: Settings, timing: Timing = "combinational"
+        self,
+        *,
+        v_bits: int,
+        total: Shape,
+        settings: Settings,
+        timing: Timing = "combinational",
+        steady: Collection[str] = (),
     ) -> None:
         require("v_bits", v_bits, range(8, 33))
         self.shape = signed(v_bits)
@@ -82,6 +88,7 @@ class SomaStep(Datapath):
             | {"high": 1, "saturated": 1},
             settings,
             timing,
+            steady,
         )
 
     def build(self, p: Pipeline) -> Mapping[str, Term]:

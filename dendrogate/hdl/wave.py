@@ -2,17 +2,18 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Shape, Signal
+from amaranth import Module, Mux, Shape, Signal, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from dendrogate.hdl.logic import Term, absent, named, total
+from dendrogate.hdl.logic import Term, absent, pick, total
+from dendrogate.hdl.pipeline import Pipeline
 from dendrogate.mapping.waves import Wave
 
 
 def advance(
-    m: Module,
+    p: Pipeline,
     row: Term,
     phase: Term,
     *,
@@ -21,15 +22,25 @@ def advance(
     part: Term,
     period: Term,
     repeat: Term,
+    stride: Term = 1,
 ) -> tuple[Term, Term]:
-    """The next row and phase of a table that moves ``whole + part / period`` rows in a tick."""
-    carry: Term = 0
+    """The next row and phase of a table that moves ``whole + part / period`` rows in a tick.
+
+    Where a row takes ``stride`` places, ``row``, ``rows`` and ``whole`` count places.
+    """
+    later = p.let("later_row", total([row, whole]))
+    last = p.let("last_row", rows - stride)
     if not absent(part):
-        later = named(m, "later_phase", phase + part)
-        carry = named(m, "carry", later >= period)
-        phase = Mux(carry, later - period, later)
-    row = named(m, "later_row", total([row, whole, carry]))
-    return Mux(row < rows, row, Mux(repeat, row - rows, rows - 1)), phase
+        phase = p.let("later_phase", phase + part)
+        p.step()
+        spare = p.let("spare_phase", p(phase) - period, signed(len(phase) + 1))
+        p.step()
+        later = p.let("carried_row", p(later) + Mux(p(spare)[-1], 0, stride))
+        phase = Mux(p(spare)[-1], p(phase), p(spare))
+    p.step()
+    past = p.let("past_end", p(later) - rows, signed(len(later) + 1))
+    p.step()
+    return Mux(p(past)[-1], p(later), pick(repeat, p(past), p(last))), phase
 
 
 class WavePlayer(wiring.Component):
@@ -53,7 +64,14 @@ class WavePlayer(wiring.Component):
         phase = Signal(range(max(wave.period, 2)), init=first_phase)
         wait = Signal(range(wave.start + 2), init=wave.start)
         next_row, next_phase = advance(
-            m, row, phase, rows=rows, whole=whole, part=part, period=wave.period, repeat=wave.repeat
+            Pipeline(m, "combinational"),
+            row,
+            phase,
+            rows=rows,
+            whole=whole,
+            part=part,
+            period=wave.period,
+            repeat=wave.repeat,
         )
         with m.If(self.tick & wait.any()):
             m.d.sync += wait.eq(wait - 1)

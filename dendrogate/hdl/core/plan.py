@@ -1,0 +1,98 @@
+"""The choice of a profile for a network and a chip."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+
+from amaranth.utils import ceil_log2
+
+from dendrogate.hdl.chip import Chip
+from dendrogate.hdl.core import axons, needs
+from dendrogate.hdl.core.cost import Fit, clocks_per_tick, estimated_cells, measure_fit
+from dendrogate.hdl.core.placement import Placement
+from dendrogate.hdl.core.profile import UNITS, Profile
+from dendrogate.mapping import MappedNetwork
+from dendrogate.network.hardware import MOST_LANES
+
+_NEARLY_AS_FAST = 1.2
+_LOGIC_DEPTHS = {"any": (0,), "ice40": (1, 8), "ecp5": (16, 64, 128)}
+
+
+def plan(mapped: MappedNetwork, chip: Chip | None) -> tuple[Placement, Fit]:
+    """The smallest core that is nearly as fast as any that fits, or else the nearest miss."""
+    planner = _Planner(mapped, chip)
+    budget = _budget(chip)
+    ranked = sorted(planner.candidates(), key=lambda c: (c[0], c[1]))
+    affordable = [c for c in ranked if c[1] <= budget]
+    dearer = sorted((c for c in ranked if c[1] > budget), key=lambda c: c[1])
+    best: tuple[float, int, Fit] | None = None
+    misses = []
+    for clocks, cells, profile in [*affordable, *dearer]:
+        if best and (cells > budget or clocks > best[0] * _NEARLY_AS_FAST):
+            break
+        if best and cells >= best[1]:
+            continue
+        fit = planner.settle(profile)
+        if fit.fits:
+            best = (best[0] if best else clocks, cells, fit)
+        else:
+            misses.append(fit)
+    fit = _rounded_up(best[2]) if best else min(misses, key=lambda fit: fit.fullness)
+    return planner.placement(fit.profile.lanes), fit
+
+
+def _budget(chip: Chip | None) -> int:
+    """The cells that speed may take. A fuller chip is slower, and much slower to lay out."""
+    if chip is None:
+        return 6_000
+    return int(chip.cells * (0.9 if chip.family == "ice40" else 0.4))
+
+
+class _Planner:
+    def __init__(self, mapped: MappedNetwork, chip: Chip | None) -> None:
+        self.chip, self.asked = chip, mapped.network.hardware
+        bundles = axons.bundles(mapped, sparse_weights=True)
+        self.placement = cache(lambda lanes: Placement(mapped, bundles, lanes))
+
+    def candidates(self) -> Iterator[tuple[float, int, Profile]]:
+        """Every width that ``[hardware]`` allows, with its clocks for a tick and its cells."""
+        asked, chip = self.asked, self.chip
+        least = max(2 * (asked.somas or 1), asked.sparse_lanes or 1)
+        common = needs.common_needs(self.placement(asked.lanes or least))
+        common = replace(common, family=chip.family if chip else "any")
+
+        def widths(key: str, low: int, high: int) -> list[int]:
+            allowed = range(ceil_log2(low), min(high, MOST_LANES[key]).bit_length())
+            return [given] if (given := getattr(asked, key)) else [1 << n for n in allowed]
+
+        largest = max(asked.neurons or 1, *(s.population.size for s in self.placement(least).sites))
+        for lanes in widths("lanes", least, max(least, 2 * largest - 1)):
+            placement = self.placement(lanes)
+            for banks in widths("sparse_lanes", 1, lanes if common.steps else 1):
+                for somas in widths("somas", 1, lanes // 2):
+                    profile = needs.with_room(needs.sized(common, placement, somas, banks), asked)
+                    for weights in (0, 1) if chip and chip.sprams else (0,):
+                        choice = replace(profile, weights_in_spram=weights)
+                        yield clocks_per_tick(placement, choice), estimated_cells(choice), choice
+
+    def settle(self, profile: Profile) -> Fit:
+        """The first way of using the chip's kinds of memory that fits, or else the nearest."""
+        fits = []
+        for depth in _LOGIC_DEPTHS[profile.family]:
+            for spram in (0, 1) if self.chip and self.chip.sprams and profile.steps else (0,):
+                choice = replace(profile, logic_depth=depth, synapses_in_spram=spram)
+                fits.append(measure_fit(choice, self.chip))
+                if fits[-1].fits:
+                    return fits[-1]
+        return min(fits, key=lambda fit: fit.fullness)
+
+
+def _rounded_up(fit: Fit) -> Fit:
+    """Capacities raised to powers of two where that takes no more RAM, which lets more load."""
+    for name in UNITS:
+        value = getattr(fit.profile, name)
+        if isinstance(value, int) and not name.endswith("bits") and value & value - 1:
+            roomier = measure_fit(replace(fit.profile, **{name: 1 << ceil_log2(value)}), fit.chip)
+            if roomier.fits and roomier.taken == fit.taken:
+                fit = roomier
+    return fit
