@@ -1,13 +1,13 @@
 """Boards: the bundled ones in ``constraints/``, and a user's own file of the same form."""
 
 import re
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from dendrogate.errors import InputError, located, suggestion
 from dendrogate.hdl.chip import CHIPS, Chip
+from dendrogate.network.reader import read_toml
 
 BUNDLED = Path(__file__).resolve().parents[1] / "constraints"
 PORTS = ("oscillator", "uart_rx", "uart_tx")
@@ -73,12 +73,7 @@ def load_board(board: "Board | str | Path") -> Board:
             + suggestion(board, board_names())
         )
     with located(path):
-        try:
-            table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        except UnicodeDecodeError:
-            raise InputError("this is not UTF-8 text; save it as UTF-8") from None
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"this is not valid TOML: {error}") from None
+        table = read_toml(path)
         _check_keys(table)
         loaded = Board(
             **table

@@ -11,10 +11,12 @@ from dendrogate.hdl.link.interface import IDENTITY_WORDS, Words
 from dendrogate.hdl.link.shell import LEAST_PERIOD, MAGIC, PERIOD_BITS, Register
 
 
-def write_command(address: int, words: ArrayLike, operation: int = WRITE) -> bytes:
-    """Commands that write ``words`` from ``address`` up."""
+def write_command(address: ArrayLike, words: ArrayLike, operation: int = WRITE) -> bytes:
+    """Commands that write ``words`` from ``address`` up, or each to an address of its own."""
     words = np.asarray(words, "<u4")
-    starts, headers = _bursts(address + np.arange(len(words)), operation)
+    starts, headers = _bursts(
+        np.add(address, 0 if np.ndim(address) else np.arange(len(words))), operation
+    )
     return np.insert(words, starts, headers).tobytes()
 
 

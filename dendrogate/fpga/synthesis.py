@@ -23,6 +23,10 @@ _SYNTH = {
     ("ecp5", True): "synth_ecp5 -nowidelut",
     ("ecp5", False): "synth_ecp5 -nowidelut -nodsp",
 }
+# Amaranth gives every memory initial contents, which an SPRAM cannot have.
+_NO_SPRAM_INIT = ["proc", "memory_collect", "setparam -set INIT 1'bx t:$mem_v2 a:ram_style=huge %i"]
+# Yosys's own script, but for a limit on &mfs, which otherwise spends minutes on one multiplier.
+_ABC = 'scratchpad -set abc9.script "+&scorr; &sweep; &dc2; &dch -f -r; &if {W} {D} {R}; &mfs -C 5"'
 _MODELS = {
     "ice40": ["cells_sim.v"],
     "ecp5": ["cells_sim.v", "cells_ff.vh", "cells_io.vh", "ccu2c_sim.vh", "common_sim.vh"],
@@ -98,7 +102,12 @@ def synthesise(
         )
     read = "read_rtlil" if name.endswith(".il") else "read_verilog -sv"
     choice = f" -top {top}" if top else ""
-    script = [f"{read} {name}", f"{_SYNTH[family, dsp]}{choice} -json netlist.json"]
+    script = [
+        f"{read} {name}",
+        _ABC,
+        *(_NO_SPRAM_INIT if b'"huge"' in text else []),
+        f"{_SYNTH[family, dsp]}{choice} -json netlist.json",
+    ]
 
     def make(folder: Path) -> None:
         (folder / name).write_bytes(text)
@@ -116,4 +125,5 @@ def top_module(netlist: dict[str, Any]) -> dict[str, Any]:
 
 
 def _yosys(folder: Path, script: list[str]) -> None:
-    tools.find("yosys").run("-q", "-l", "yosys.log", "-p", "; ".join(script), cwd=folder)
+    (folder / "script.ys").write_text("\n".join(script) + "\n")
+    tools.find("yosys").run("-q", "-l", "yosys.log", "script.ys", cwd=folder)

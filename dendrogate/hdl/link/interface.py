@@ -8,8 +8,8 @@ Events
     A tick is one or more `Event` words, of which only the final one has ``last`` set; a silent
     tick is one word with an empty mask. Empty masks are allowed anywhere. Within a tick a ``word``
     has a non-empty mask at most once, input words rise, and only lines that exist are named. An
-    input line is given in every tick in which it is high. An engine may take the next ticks' input
-    early, but finishes a tick without it. Either stream may stall for any time.
+    input line is given for each event; the engine holds it for its ``pulse_ms``. An engine may take
+    the next ticks' input early, but finishes a tick without it. Either stream may stall at will.
 Bus
     Used only while every tick that was begun has given its last output event. The engine may take
     any number of clocks to answer, but answers every address.
@@ -124,7 +124,7 @@ class Program:
     writes: Sequence[tuple[int, Words]]
     """In order, after a reset: a first address, and the words from there up."""
     input_lines: NDArray[np.int64]
-    """The engine's line for each input line of the network; -1 for a Poisson source."""
+    """The engine's line for each line of the network's driven inputs."""
     output_lines: NDArray[np.int64]
     """The engine's line for each neuron."""
     voltages: Readout
