@@ -203,7 +203,7 @@ def analyze_membrane(
         log.info("No voltage was given, so the cable's own is simulated, with injected currents.")
         methods.check_size(cable, 1000)
         voltage, currents = planted.inject_currents(cable, 1000, seed)
-        note = f"\nSimulated with {cable.axial_ohm_cm:g} ohm cm and {np.mean(cable.leak_ms_cm2):g} mS/cm2."
+        note = f"\nSimulated with {cable.axial_ohm_cm:g} ohm cm and a leak of {cable.leak_ms_cm2}."
     else:
         voltage, currents = numbers(v_mv), None if currents_pa is None else numbers(currents_pa)
     with located(place(v_mv, "voltage")):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from dendrogate.analysis import wiring
+from dendrogate.analysis.wiring import Hiding, Score, Wiring
 from dendrogate.api.analyze import Analysis, Source, figures, place, traces_of
 from dendrogate.api.analyze_calcium import as_network, as_recorded, cell_names, frame_rate
 from dendrogate.errors import InputError, located
@@ -15,11 +16,11 @@ from dendrogate.network import Network, Spikes
 
 @dataclass(frozen=True)
 class Connectivity:
-    wiring: wiring.Wiring
+    wiring: Wiring
     names: tuple[str, ...]
     truth: np.ndarray | None
-    score: wiring.Score | None
-    hiding: wiring.Hiding | None
+    score: Score | None
+    hiding: Hiding | None
 
 
 def _describe(result: Connectivity) -> tuple[str, dict[str, Any]]:
@@ -69,7 +70,7 @@ def analyze_connectivity(
         recorded = as_recorded(activity, known, tick_ms)
         names = recorded.names
 
-        def infer(seen: np.ndarray) -> wiring.Wiring:
+        def infer(seen: np.ndarray) -> Wiring:
             spikes = wiring.only_lines(recorded.spikes, seen)
             width_ms = 1.0 if bin_ms is None else bin_ms
             return wiring.wiring_from_spikes(
@@ -81,7 +82,7 @@ def analyze_connectivity(
         given = traces_of(activity, time_axis)
         names = cell_names(given)
 
-        def infer(seen: np.ndarray) -> wiring.Wiring:
+        def infer(seen: np.ndarray) -> Wiring:
             rate = frame_rate(given, rate_hz)
             return wiring.wiring_from_calcium(given.cells[seen], rate, window_ms=window_ms)
 

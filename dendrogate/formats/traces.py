@@ -17,6 +17,7 @@ import numpy as np
 from dendrogate.errors import InputError, optional_module, suggestion
 from dendrogate.network.arrays import read_array
 from dendrogate.tables import Table, read_table
+from dendrogate.tables.numbers import is_number
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,8 @@ _BUNDLES = (".mat", ".npz")
 _TRACE_NAMES = ("F", "dF_traces", "fluo_mean", "dff", "dFF", "traces")
 """What Suite2p, CASCADE and others call their traces."""
 _SECONDS = {"time_s": 1.0, "time_sec": 1.0, "seconds": 1.0, "time_ms": 0.001}
-_COUNTERS = ("time", "t", "timestamp", "frame", "frames", "index", "slice", "stimulus", "neuron")
+_COUNTERS = ("time", "t", "timestamp", "frame", "frames", "index", "slice", "stimulus")
+_CELL_COUNTERS = ("neuron", "cell", "roi", "cell_id", "neuron_id", "roi_id")
 
 
 @dataclass(frozen=True)
@@ -146,9 +148,10 @@ def _from_table(table: Table, *, timed: bool) -> Traces:
     if table.width > 1 and not table.holds_numbers(0):
         codes, labels = table.labels(0)
         return Traces(table.matrix(1, gaps=True), 1, tuple(labels[code] for code in codes))
-    clocks = {table.find(name): unit for name, unit in _SECONDS.items()}
-    clocks |= {table.find(name): None for name in _COUNTERS}
-    clocks.pop(None, None)
+    units = _SECONDS | dict.fromkeys(_COUNTERS)
+    clocks = {at: unit for name, unit in units.items() if (at := table.find(name)) is not None}
+    if table.width > 2 and table.find(*_CELL_COUNTERS) == 0:
+        return Traces(table.matrix(1, gaps=True), 1, tuple(f"{n:.15g}" for n in table.numbers(0)))
     unnamed = not table.names or not table.names[0].strip()
     if table.width > 1 and unnamed and (table.names or _is_ramp(table.numbers(0, gaps=True))):
         clocks[0] = None
@@ -165,6 +168,8 @@ def _from_table(table: Table, *, timed: bool) -> Traces:
     values = np.array([table.numbers(at, gaps=True) for at in kept]).T
     names = tuple(table.names[at] for at in kept) if table.names else ()
     axis = 0 if names or clocks else -1
+    if rate_hz is None and len(kept) > 1 and names and all(map(is_number, names)):
+        axis, names = -1, ()  # numbers head both frames and cells
     return Traces(values[:, 0] if len(kept) == 1 else values, axis, names, rate_hz)
 
 

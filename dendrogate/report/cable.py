@@ -70,7 +70,7 @@ def sites_figure(tree: Tree, chosen: Sites, random: Sites) -> Figure:
 
 
 def membrane_figure(fit: Membrane, v_mv: np.ndarray, currents_pa: np.ndarray | None) -> Figure:
-    """The leak by region, and the soma's voltage beside the fitted cable's answer to the currents."""
+    """The leak by region, and the soma's voltage beside that of the fitted cable."""
     figure = new_figure(9, 3.2)
     leak, soma = figure.subplots(1, 2, width_ratios=[1, 2])
     leak.bar(list(fit.leak_ms_cm2), list(fit.leak_ms_cm2.values()), color=BLUE)

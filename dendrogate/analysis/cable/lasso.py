@@ -28,15 +28,19 @@ def _likely_next(waits: np.ndarray, known: dict[int, np.ndarray]) -> np.ndarray:
 
 
 def lasso_path(
-    correlation: np.ndarray, gram_rows: Callable[[np.ndarray], np.ndarray]
+    correlation: np.ndarray,
+    gram_rows: Callable[[np.ndarray], np.ndarray],
+    rivals: Callable[[int], slice] = lambda _: slice(0),
 ) -> Iterator[Knot]:
     """Knots of ``min w'Gw / 2 - correlation'w + penalty * sum(w)`` over w >= 0, as it falls to 0.
 
     ``gram_rows`` returns the rows of G for some variables, and is asked for many at a time.
+    Once a variable has entered, its ``rivals`` never do.
     """
     known: dict[int, np.ndarray] = {}
     active: list[int] = []
     weights, left, penalty = np.empty(0), correlation.copy(), max(float(correlation.max()), 0.0)
+    barred = np.zeros(len(left), bool)
     smallest, dropped = 1e-9 * penalty, -1
     while True:
         rows = np.array([known[j] for j in active]).reshape(len(active), len(left))
@@ -50,7 +54,7 @@ def lasso_path(
         with np.errstate(divide="ignore", invalid="ignore"):
             enters = np.where(slope < 1 - 1e-9, (penalty - left).clip(0) / (1 - slope), np.inf)
             leaves = np.where(direction < 0, -weights / direction, np.inf)
-        enters[active] = np.inf
+        enters[active] = enters[barred] = np.inf
         if dropped >= 0 and enters[dropped] < smallest:
             enters[dropped] = np.inf
         fall = min(enters.min(), leaves.min(initial=np.inf), penalty)
@@ -59,7 +63,9 @@ def lasso_path(
         if fall == leaves.min(initial=np.inf):
             dropped, weights = active.pop(leaves.argmin()), np.delete(weights, leaves.argmin())
         elif fall == enters.min():
-            if (new := int(enters.argmin())) not in known:
+            barred[rivals(new := int(enters.argmin()))] = True
+            enters[barred] = np.inf
+            if new not in known:
                 batch = _likely_next(enters, known)
                 known.update(zip(batch.tolist(), gram_rows(batch), strict=True))
             active, weights = [*active, new], np.append(weights, 0.0)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dendrogate.analysis.cable.compartments import Tree
 from dendrogate.analysis.cable.model import AXIAL_NS, PER_UM2, Cable
 from dendrogate.analysis.checks import real_array
 from dendrogate.errors import InputError
@@ -38,23 +39,91 @@ class Membrane:
     """With the fitted leak and axial resistance."""
 
 
+@dataclass(frozen=True)
+class _Guess:
+    cable: Cable
+    rest_mv: float
+    densities: np.ndarray
+    """The leak and then each channel, by regions."""
+
+
 class _Balance:
-    """The terms of the current balance in pA: axial, then each conductance in each region."""
+    """The current balance of one recording, in pA."""
 
-    def __init__(self, cable: Cable, region: np.ndarray, channels: list[Channel]) -> None:
-        self.tree, self.channels = cable.tree, channels
+    def __init__(
+        self, v_mv: np.ndarray, currents_pa: np.ndarray, region: np.ndarray, channels: list[Channel]
+    ) -> None:
+        self.v_mv, self.currents_pa, self.region, self.channels = (
+            v_mv,
+            currents_pa,
+            region,
+            channels,
+        )
         self.members = np.equal.outer(np.arange(region.max() + 1), region)
+        self.origin_mv = float(v_mv.mean())
 
-    def terms(self, t: int, v_mv: np.ndarray, origin_mv: float) -> np.ndarray:
-        """Per unit of each parameter. The last rows, one per region, are the leak's battery."""
-        tree = self.tree
+    def _pulls(self, t: int, v_mv: np.ndarray) -> list[np.ndarray]:
+        return [np.asarray(c.open_fraction)[t] * (c.reversal_mv - v_mv) for c in self.channels]
+
+    def _terms(self, tree: Tree, t: int, v_mv: np.ndarray) -> np.ndarray:
+        """Per unit of each unknown: axial, then by region the leak, each channel and a battery."""
         flow = AXIAL_NS * tree.link_um[1:] * (v_mv[tree.parent[1:]] - v_mv[1:])
         axial = np.append(0, flow) - np.bincount(tree.parent[1:], flow, len(tree))
-        pulls = [origin_mv - v_mv]
-        pulls += [np.asarray(c.open_fraction)[t] * (c.reversal_mv - v_mv) for c in self.channels]
-        pulls.append(np.ones(len(tree)))
-        rows = (PER_UM2 * tree.area_um2 * np.array(pulls))[:, None] * self.members
+        pulls = np.array([self.origin_mv - v_mv, *self._pulls(t, v_mv), np.ones(len(tree))])
+        rows = (PER_UM2 * tree.area_um2 * pulls)[:, None] * self.members
         return np.vstack([axial, rows.reshape(-1, len(tree))])
+
+    def _predicted(self, guess: _Guess, t: int) -> np.ndarray:
+        cable, v_mv = guess.cable, self.v_mv[t - 2]
+        channel_ns = guess.densities[1:, self.region] * PER_UM2 * cable.tree.area_um2
+        for step in (t - 1, t):
+            current = self.currents_pa[step] + sum(
+                map(np.multiply, channel_ns, self._pulls(step, v_mv))
+            )
+            state = (v_mv - guess.rest_mv) / cable.mv_per_state + current * cable.state_per_pa
+            v_mv = guess.rest_mv + cable.step.solve(state) * cable.mv_per_state
+        return v_mv
+
+    def _equations(self, guess: _Guess) -> tuple[np.ndarray, np.ndarray]:
+        """The regression's design and target, projected on the instruments."""
+        cable, v_mv, sums = guess.cable, self.v_mv, 0.0
+        for t in range(2, len(v_mv)):
+            expected = self._terms(cable.tree, t, self._predicted(guess, t))
+            charging = cable.capacitance_pf * (v_mv[t] - v_mv[t - 1]) / cable.step_ms
+            rows = [expected, self._terms(cable.tree, t, v_mv[t]), charging - self.currents_pa[t]]
+            sums = sums + expected / cable.tree.area_um2 @ np.vstack(rows).T
+        own, rest = np.hsplit(np.asarray(sums), [len(np.asarray(sums))])
+        size = np.sqrt(np.diag(own))
+        if not size.all() or np.linalg.cond(own / np.outer(size, size)) > 1e12:
+            raise InputError(
+                "the voltage does not vary enough, or two channels open alike, to tell the "
+                "conductances apart; record while injecting a varying current"
+            )
+        projected = np.linalg.solve(np.linalg.cholesky(own), rest)
+        return projected[:, :-1], projected[:, -1]
+
+    def improve(self, guess: _Guess) -> _Guess:
+        from scipy.optimize import lsq_linear
+
+        design, target = self._equations(guess)
+        size, least = np.linalg.norm(design, axis=0), np.zeros(len(target))
+        least[-len(self.members) :] = -np.inf  # a battery may have either sign
+        found = lsq_linear(design / size, target, (least, np.inf), method="bvls").x / size
+        by_region = (
+            found[1:].reshape(-1, len(self.members)).clip(least[1:].reshape(-1, len(self.members)))
+        )
+        leak, battery = by_region[0, self.region], by_region[-1, self.region]
+        if found[0] <= 0 or not leak.any():
+            raise InputError(
+                "no passive cable fits this voltage; check its units, the step, and that its "
+                "columns are this tree's compartments in order"
+            )
+        area = guess.cable.tree.area_um2
+        # A cable needs some leak everywhere.
+        cable = replace(
+            guess.cable, axial_ohm_cm=1 / found[0], leak_ms_cm2=leak.clip(1e-3 * leak.max())
+        )
+        return _Guess(cable, float(self.origin_mv + area @ battery / (area @ leak)), by_region[:-1])
 
 
 def fit_membrane(
@@ -71,8 +140,6 @@ def fit_membrane(
     compartments that share densities; by default the soma and each type of dendrite. The
     cable's own conductances are only the first guess.
     """
-    from scipy.optimize import nnls
-
     v = real_array("the voltage", v_mv, "steps by compartments", (2,)).astype(float)
     currents = np.zeros(v.shape) if currents_pa is None else currents_pa
     currents = real_array("the currents", currents, "steps by compartments", (2,))
@@ -91,52 +158,12 @@ def fit_membrane(
     labels, region = np.unique(np.asarray(regions), return_inverse=True)
     if region.shape != (len(cable),):
         raise InputError(f"give a region for each of the {len(cable):,} compartments")
-    balance, count, origin = _Balance(cable, region, list(channels.values())), len(labels), v.mean()
-    rest_mv, pull = float(origin), np.zeros((len(channels), len(cable)))
-
+    balance = _Balance(v, currents, region, list(channels.values()))
+    guess = _Guess(cable, balance.origin_mv, np.zeros((1 + len(channels), len(labels))))
     for _ in range(3):  # a better cable predicts better, which sharpens the instruments
-        cross = own = target = 0.0
-        for t in range(2, len(v)):
-            guess = v[t - 2] - rest_mv
-            for step in (t - 1, t):
-                extra = sum(
-                    density * np.asarray(c.open_fraction)[step] * (c.reversal_mv - guess - rest_mv)
-                    for density, c in zip(pull, channels.values(), strict=True)
-                )
-                drive = (currents[step] + extra) * cable.state_per_pa
-                guess = cable.step.solve(guess / cable.mv_per_state + drive) * cable.mv_per_state
-            plain = balance.terms(t, guess + rest_mv, origin)
-            instrument = plain / cable.tree.area_um2
-            charging = cable.capacitance_pf * (v[t] - v[t - 1]) / cable.step_ms - currents[t]
-            cross = cross + instrument @ balance.terms(t, v[t], origin).T
-            own, target = own + instrument @ plain.T, target + instrument @ charging
-        cross, own, target = np.asarray(cross), np.asarray(own), np.asarray(target)
-        size = np.sqrt(np.diag(own))
-        if not size.all() or np.linalg.cond(own / np.outer(size, size)) > 1e12:
-            raise InputError(
-                "the voltage does not vary enough, or two channels open alike, to tell the "
-                "conductances apart; record while injecting a varying current"
-            )
-        whitener = np.linalg.inv(np.linalg.cholesky(own))
-        design = whitener @ cross / size
-        # The batteries may have either sign.
-        found = nnls(np.hstack([design, -design[:, -count:]]), whitener @ target)[0]
-        found[-2 * count : -count] -= found[-count:]
-        found = found[:-count] / size
-        leak, *densities, battery = found[1:].reshape(-1, count)
-        if found[0] == 0 or not leak.any():
-            raise InputError(
-                "no passive cable fits this voltage; check its units, the step, and that its "
-                "columns are this tree's compartments in order"
-            )
-        area = cable.tree.area_um2
-        rest_mv = float(origin + area @ battery[region] / (area @ leak[region]))
-        pull = np.array(densities).reshape(-1, count)[:, region] * PER_UM2 * area
-        least = 1e-3 * leak.max()  # a cable needs some leak everywhere
-        cable = replace(cable, axial_ohm_cm=1 / found[0], leak_ms_cm2=leak.clip(least)[region])
-
-    def by_region(values: np.ndarray) -> dict[str, float]:
-        return dict(zip(map(str, labels), values.tolist(), strict=True))
-
-    fitted = dict(zip(channels, map(by_region, densities), strict=True))
-    return Membrane(float(cable.axial_ohm_cm), rest_mv, by_region(leak), fitted, cable)
+        guess = balance.improve(guess)
+    leak, *others = (
+        dict(zip(map(str, labels), row, strict=True)) for row in guess.densities.tolist()
+    )
+    fitted = dict(zip(channels, others, strict=True))
+    return Membrane(float(guess.cable.axial_ohm_cm), guess.rest_mv, leak, fitted, guess.cable)

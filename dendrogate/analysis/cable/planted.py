@@ -15,7 +15,7 @@ NEAR_UM = 20.0
 
 @dataclass(frozen=True)
 class Planted:
-    """One presynaptic cell's spikes and activity, its weight on each compartment, and the voltage."""
+    """One input's spikes and activity, its weight on each compartment, and the voltage."""
 
     spikes: np.ndarray
     activity: np.ndarray

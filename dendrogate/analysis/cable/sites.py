@@ -33,7 +33,7 @@ class _Field:
         cos, sin, noise = np.cos(frequency), np.sin(frequency), cable.drive_variance
 
         def variance(height: float) -> np.ndarray:
-            return cable.step.plus(complex(-cos, -height)).inverse_diagonal().imag / height
+            return np.imag(cable.step.plus(complex(-cos, -height)).inverse_diagonal()) / height
 
         self._matrix, self._scale = cable.step.plus(complex(-cos, -sin)), noise / sin
         self.variance = noise * variance(sin)
@@ -45,7 +45,7 @@ class _Field:
 
     def _covariance_times(self, vector: np.ndarray) -> np.ndarray:
         known = self._known[: self._count]
-        return self._scale * self._matrix.solve(vector).imag - (known @ vector) @ known
+        return self._scale * np.imag(self._matrix.solve(vector)) - (known @ vector) @ known
 
     def observe(self, site: int, noise: float) -> None:
         unit = np.zeros(len(self.variance))

@@ -34,7 +34,7 @@ class SynapseMap:
     """Errors of prediction over their expected size: near 1 if the model and noise are right."""
     path_penalty: np.ndarray
     path_cp: np.ndarray
-    """Mallows' Cp at each knot of the path; the weights are those at its minimum."""
+    """Mallows' Cp at each knot of the path; the weights in use at its minimum are refitted."""
 
 
 def synaptic_activity(spikes: ArrayLike, tau_ms: float, step_ms: float) -> np.ndarray:
@@ -88,6 +88,19 @@ def _best_knot(path: list[Knot]) -> int:
     return int(np.argmin([2 * len(knot.active) - knot.explained for knot in path]))
 
 
+def _refit(gram: np.ndarray, correlation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Non-negative weights free of the lasso's shrinkage, and the error bars of those above 0."""
+    from scipy.optimize import nnls
+
+    if not len(gram):
+        return correlation, correlation
+    root = np.linalg.cholesky((gram + gram.T) / 2)
+    weights, sd = nnls(root.T, np.linalg.solve(root, correlation))[0], np.zeros(len(gram))
+    kept = np.flatnonzero(weights)
+    sd[kept] = np.sqrt(np.diag(np.linalg.inv(gram[np.ix_(kept, kept)])))
+    return weights, sd
+
+
 def find_synapses(
     cable: Cable,
     scan: Scan,
@@ -98,7 +111,7 @@ def find_synapses(
 ) -> SynapseMap:
     """Where each input (a column of ``activity``, steps by inputs) makes synapses, and how strong.
 
-    All the synapses of one input have one sign, which is that of its strongest effect.
+    All the synapses of one input have the same sign.
     """
     activity = real_array("the activity", activity, "steps by inputs", (1, 2))
     if len(activity) != scan.steps:
@@ -115,29 +128,36 @@ def find_synapses(
     # An unknown resting level is one more regressor, free of the penalty: project it out.
     doubt = 1 / (uniform @ uniform) if rest_mv is None else 0.0
     level = doubt * (read @ uniform) if rest_mv is None else rest_mv
-    correlation = (with_read - level * with_uniform).reshape(-1, len(cable))
-    sign = np.where(correlation.max(axis=1) >= -correlation.min(axis=1), 1, -1).repeat(len(cable))
+    correlation, count = with_read - level * with_uniform, len(with_read)
 
-    def gram_rows(columns: np.ndarray) -> np.ndarray:
+    # Each weight is two variables, one for each sign; the first to enter fixes its input's sign.
+    def gram_rows(variables: np.ndarray) -> np.ndarray:
+        negative, columns = np.divmod(variables, count)
         rows = design.transposed_times(design.whitened(columns))
         rows -= doubt * np.outer(with_uniform[columns], with_uniform)
-        return rows * sign * sign[columns, None]
+        return np.hstack([rows, -rows]) * (1 - 2 * negative[:, None])
+
+    def other_sign(variable: int) -> slice:
+        first = (variable + count) % (2 * count) // len(cable) * len(cable)
+        return slice(first, first + len(cable))
 
     path: list[Knot] = []
-    for knot in lasso_path(correlation.ravel() * sign, gram_rows):
+    for knot in lasso_path(np.append(correlation, -correlation), gram_rows, other_sign):
         path.append(knot)
         if len(knot.active) >= len(path[_best_knot(path)].active) + _PATIENCE:
             break
     best = path[_best_knot(path)]
     weights, sd = np.zeros((2, correlation.size))
-    weights[best.active] = best.weights * sign[best.active]
-    sd[best.active] = np.sqrt(np.diag(np.linalg.inv(best.gram))) * (best.weights > 0)
+    negative, used = np.divmod(best.active, count)
+    sign = 1 - 2 * negative
+    sizes, sd[used] = _refit(best.gram, sign * correlation[used])
+    weights[used] = sign * sizes
     misfit = np.sum((read - level * uniform) ** 2)
     return SynapseMap(
-        weights.reshape(correlation.shape),
-        sd.reshape(correlation.shape),
+        weights.reshape(-1, len(cable)),
+        sd.reshape(-1, len(cable)),
         float(level - doubt * (with_uniform @ weights)),
-        float(np.sqrt((misfit - best.explained) / np.count_nonzero(~np.isnan(scan.v_mv)))),
+        float(np.sqrt((misfit - weights @ correlation) / np.count_nonzero(~np.isnan(scan.v_mv)))),
         np.array([knot.penalty for knot in path]),
         np.array([misfit - knot.explained + 2 * len(knot.active) for knot in path]),
     )

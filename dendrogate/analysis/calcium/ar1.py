@@ -10,9 +10,14 @@ from numba import njit
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def solve_ar1(
-    y: np.ndarray, decay: float, penalty: float, calcium: np.ndarray, spikes: np.ndarray
+    y: np.ndarray,
+    baseline: float,
+    decay: float,
+    penalty: float,
+    calcium: np.ndarray,
+    spikes: np.ndarray,
 ) -> None:
-    """Minimise ``|y - calcium|^2 / 2 + penalty * sum(spikes)``; NaN frames have no say."""
+    """Minimise ``|y - baseline - calcium|^2 / 2 + penalty * sum(spikes)``; NaN has no say."""
     frames = len(y)
     # A pool's best first value is total / norm; fall is the decay over its length.
     total, norm, fall = np.empty(frames + 1), np.empty(frames + 1), np.empty(frames + 1)
@@ -21,7 +26,9 @@ def solve_ar1(
     top_total, top_norm, top_fall, top_start = 0.0, 1.0, 0.0, 0  # no calcium before frame 0
     for t in range(frames):
         seen = y[t] == y[t]
-        new_total = (y[t] if seen else 0.0) - penalty * (1 - decay if t < frames - 1 else 1.0)
+        new_total = (y[t] - baseline if seen else 0.0) - penalty * (
+            1 - decay if t < frames - 1 else 1.0
+        )
         new_norm, new_fall, new_start = 1.0 if seen else 0.0, decay, t
         while new_total * top_norm <= top_fall * top_total * new_norm:
             new_total = top_total + top_fall * new_total

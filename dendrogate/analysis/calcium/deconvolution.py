@@ -90,27 +90,29 @@ class _Model:
 def _fit_cell(y: np.ndarray, given: _Given, spikes: np.ndarray, denoised: np.ndarray) -> tuple:
     """Fill in one cell's rows; return its decay, rise, baseline, noise, penalty, gaps and flag."""
     y = np.ascontiguousarray(y, float)
-    missing = np.count_nonzero(np.isnan(y))
-    low, high = (np.fmin.reduce(y), np.fmax.reduce(y)) if missing else (y.min(), y.max())
-    if not low < high:
-        denoised[:] = low
+    first, missing, spread = estimate.survey(y)
+    if spread == 0:
+        denoised[:] = y[first]
         flag = "missing" if missing == len(y) else "constant"
-        return np.nan, np.nan, low, 0.0, 0.0, missing, flag
+        return np.nan, np.nan, y[first], 0.0, 0.0, missing, flag
     measured = estimate.noise_level(y)
-    noise = max(measured, 1e-4 * (high - low))
-    drift = estimate.drift(y, noise, given.rate_hz) if given.baseline is None else 0.0
-    model = _Model(y - drift if np.ndim(drift) else y, noise, given)
-    baseline = drift + model.baseline
-    calcium, found = np.empty(len(y)), np.zeros(len(y))
+    noise = max(measured, 1e-3 * spread)
+    drift = estimate.drift(y, noise, given.rate_hz) if given.baseline is None else None
+    y = y if drift is None else y - drift
+    model = _Model(y, noise, given)
+    wide = spikes.dtype == y.dtype
+    calcium, found = (denoised, spikes) if wide else (np.empty(len(y)), np.zeros(len(y)))
     if model.rise:
-        solve_ar2(y - baseline, model.decay, model.rise, model.penalty, calcium, found)
+        solve_ar2(y - model.baseline, model.decay, model.rise, model.penalty, calcium, found)
     else:
-        solve_ar1(y - baseline, model.decay, model.penalty, calcium, found)
-    found[np.isnan(y).argmin() if missing else 0] = 0.0
-    spikes[:] = found
-    np.add(calcium, baseline, out=denoised, casting="same_kind")
+        solve_ar1(y, model.baseline, model.decay, model.penalty, calcium, found)
+    found[first] = 0.0
+    calcium += model.baseline if drift is None else model.baseline + drift
+    if not wide:
+        denoised[:], spikes[:] = calcium, found
+    baseline = model.baseline if drift is None else model.baseline + drift.mean()
     flag = "short" if given.decay_ms is None and len(y) - missing < _FEW_FRAMES else ""
-    return model.decay_ms, model.rise_ms, np.mean(baseline), measured, model.penalty, missing, flag
+    return model.decay_ms, model.rise_ms, baseline, measured, model.penalty, missing, flag
 
 
 def deconvolve(
@@ -134,7 +136,7 @@ def deconvolve(
         positive("rate_hz", rate_hz),
         None if decay_ms is None else positive("decay_ms", decay_ms),
         None if rise_ms is None else positive("rise_ms", rise_ms, or_zero=True),
-        baseline,
+        None if baseline is None else float(baseline),
         None if penalty is None else positive("penalty", penalty, or_zero=True),
     )
     if baseline is not None and not math.isfinite(baseline):

@@ -24,17 +24,30 @@ _SPIKE_COST = 4.0
 """A spike must explain this many noise variances to earn its place."""
 _MODEL_ERROR = 0.06
 """The share of a large transient that a linear model of an indicator is expected to miss."""
-_SEARCH_BINS = 4000
+_SEARCH_BINS = 3000
 _SLACK = 1.25
 """Short of the usual decay, a longer one is taken while it costs less than this much more."""
+
+
+@_kernel
+def survey(y: np.ndarray) -> tuple[int, int, float]:
+    """The first frame seen, the number missing, and the mean distance from that first value."""
+    first = missing = 0
+    while first < len(y) - 1 and y[first] != y[first]:
+        first += 1
+    total, start = 0.0, y[first]
+    for t in range(len(y)):
+        total += abs(y[t] - start) if y[t] == y[t] else 0.0
+        missing += y[t] != y[t]
+    return first, missing, total / len(y)
 
 
 @_kernel
 def noise_level(y: np.ndarray) -> float:
     """The deviation of white noise, from second differences, to which transients add little."""
     total, count = 0.0, 0
-    for t in range(2, len(y)):
-        bend = abs(y[t] - 2 * y[t - 1] + y[t - 2])
+    for t in range(len(y) - 2):
+        bend = abs(y[t] - 2 * y[t + 1] + y[t + 2])
         total += bend if bend == bend else 0.0
         count += bend == bend
     return total / count * math.sqrt(math.pi / 12) if count else 0.0
@@ -77,7 +90,10 @@ def autocovariance_taus(y: np.ndarray, rate_hz: float) -> tuple[float, float]:
         / (len(y) - lag if whole else max(np.count_nonzero(seen[lag:] & seen[:-lag]), 1))
         for lag in lags
     ]
-    decay, rise = taus[np.argmax(shapes @ covariance)]
+    match = shapes @ covariance
+    if match.max() < 3.5 * (centred @ centred) / seen.sum() ** 1.5:  # white noise could do as much
+        return max(USUAL_DECAY_S * rate_hz, 1.0), 0.0
+    decay, rise = taus[match.argmax()]
     return decay, rise
 
 
@@ -85,7 +101,7 @@ def autocovariance_taus(y: np.ndarray, rate_hz: float) -> tuple[float, float]:
 def _cost(y: np.ndarray, weight: np.ndarray, decay: float, threshold: float) -> tuple[float, float]:
     """Misfit plus the cost of the spikes, and the mean residual, for calcium above a threshold."""
     calcium, spikes = np.empty(len(y)), np.empty(len(y))
-    solve_ar1(y - threshold, decay, 0.0, calcium, spikes)
+    solve_ar1(y, threshold, decay, 0.0, calcium, spikes)
     weights = total = squares = 0.0
     count = 0
     for t in range(len(y)):
@@ -143,7 +159,7 @@ class Coarse:
 
     def levels(self, decay_frames: float) -> SparseFit:
         """The fit to the whole trace, with no firing at rest in a cell that plainly rests."""
-        too_low = np.count_nonzero(self._thresholds < self._lowest)
+        too_low = int(np.count_nonzero(self._thresholds < self._lowest))
         self._thresholds, self._start = self._thresholds[too_low:], max(self._start - too_low, 0)
         return self._fit(decay_frames, slice(None))
 
@@ -154,7 +170,7 @@ class Coarse:
         first = int(lively.argmax()) + 1 if len(lively) else 0
         part, decays = slice(first, first + _SEARCH_BINS), longest_frames * 0.8 ** np.arange(16)
         doubt = 1 + 0.1 * np.log(np.maximum(decays / usual_frames, 1)) ** 2
-        cost = cache(lambda k: self._fit(decays[k], part).cost * doubt[k])
+        cost = cache(lambda k: self._fit(float(decays[k]), part).cost * doubt.item(k))
         chosen = best = _descend(cost, 0, len(decays))
         while chosen and decays[chosen] < usual_frames and cost(chosen - 1) < _SLACK * cost(best):
             chosen -= 1
@@ -172,8 +188,8 @@ def time_constants(y: np.ndarray, noise: float, rate_hz: float) -> tuple[float, 
     return decay, min(rise, 0.1 * decay, min(0.04 * clarity, 0.12) * rate_hz)
 
 
-def drift(y: np.ndarray, noise: float, rate_hz: float) -> np.ndarray | float:
-    """The slow wander of the baseline, or 0 where there is none to be told from activity.
+def drift(y: np.ndarray, noise: float, rate_hz: float) -> np.ndarray | None:
+    """The slow wander of the baseline, or None where there is none to be told from activity.
 
     It is what is left when all peaks shorter than the window are cut off. That is the baseline
     only if the cell keeps coming back to it, so a cell that seldom does keeps a constant one.
@@ -182,12 +198,12 @@ def drift(y: np.ndarray, noise: float, rate_hz: float) -> np.ndarray | float:
     level = binned(y, width)
     known = np.flatnonzero(~np.isnan(level))
     if len(known) < 4 * half:
-        return 0.0
+        return None
     floor = level = level[known]
     for reduce in (np.min, np.max, np.mean):
         padded = np.concatenate([floor[:1].repeat(half), floor, floor[-1:].repeat(half)])
         floor = reduce(np.lib.stride_tricks.sliding_window_view(padded, 2 * half + 1).T, axis=0)
     usual_height = np.partition(level - floor, len(level) // 3)[len(level) // 3]
     if floor.std() < max(2 * usual_height, 0.25 * noise):
-        return 0.0
+        return None
     return np.interp(np.arange(len(y)), (known + 0.5) * width, floor)

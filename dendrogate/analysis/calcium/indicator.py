@@ -82,4 +82,5 @@ def spike_correlation(inferred: ArrayLike, true: ArrayLike, rate_hz: float) -> f
     from scipy.ndimage import gaussian_filter1d
 
     pair = [real_array("spikes", train, "one per frame", (1,)) for train in (inferred, true)]
-    return float(np.corrcoef(gaussian_filter1d(np.array(pair, float), 0.1 * rate_hz))[0, 1])
+    smooth = gaussian_filter1d(np.array(pair, float), 0.1 * rate_hz)
+    return np.corrcoef(smooth).item(1)

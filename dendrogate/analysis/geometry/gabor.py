@@ -62,7 +62,7 @@ def _shrunk(images: np.ndarray) -> tuple[np.ndarray, int]:
 
 
 def gabor_model(first: ArrayLike, second: ArrayLike, images: ArrayLike) -> GaborModel:
-    """Fit on three stimuli in four, and score on the rest. ``images`` is stimuli by rows by columns."""
+    """Fit on three stimuli in four, score on the rest. ``images``: stimuli by rows by columns."""
     one, two = map(matrices.centred, matrices.two_repeats(first, second))
     images = real_array("the images", images, "stimuli by rows by columns", (3,))
     if len(images) != one.shape[1]:

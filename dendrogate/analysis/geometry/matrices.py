@@ -64,7 +64,7 @@ def components(matrix: np.ndarray, count: int, seed: int = 0) -> tuple[np.ndarra
     if min(matrix.shape) > 1000 and 4 * count < min(matrix.shape):
         from sklearn.utils.extmath import randomized_svd
 
-        directions, sizes, _ = randomized_svd(matrix, count, n_iter=4, random_state=seed)
+        directions, sizes, _ = randomized_svd(matrix, count, random_state=seed)
         return directions, sizes.astype(float) ** 2
     tall = matrix.shape[0] > matrix.shape[1]
     power, directions = np.linalg.eigh(matrix.T @ matrix if tall else matrix @ matrix.T)

@@ -62,7 +62,7 @@ def nonnegative_components(activity: ArrayLike, count: int = 10, *, seed: int = 
     _check_count(count, scores)
     scores -= np.percentile(scores[:, :: 1 + scores.shape[1] // 2000], 10, axis=1, keepdims=True)
     np.maximum(scores, 0, out=scores)
-    model = NMF(count, init="nndsvda", tol=1e-3, max_iter=100, random_state=seed)
+    model = NMF(count, init="nndsvda", tol=1e-3, max_iter=100, random_state=seed)  # pyright: ignore[reportArgumentType]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         loadings = model.fit_transform(scores)
     size = np.linalg.norm(model.components_, axis=1).clip(1e-30)
@@ -74,7 +74,7 @@ def nonnegative_components(activity: ArrayLike, count: int = 10, *, seed: int = 
 @dataclass(frozen=True)
 class CorrelationSpectrum:
     explained: np.ndarray
-    """The share of the reliable pairwise correlations that rank 1, 2, ... predicts in held-out time."""
+    """The share of the reliable correlations that rank 1, 2, ... predicts in held-out time."""
     dimensions: int
     """That reach 95% of the best share; 0 if no correlation is reliable."""
     similarity: float

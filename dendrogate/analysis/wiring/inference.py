@@ -95,7 +95,7 @@ def _infer(
 def wiring_from_spikes(
     spikes: Spikes, tick_ms: float, *, bin_ms: float = 1.0, window_ms: float = 64.0
 ) -> Wiring:
-    """Infer the connections among all the lines of ``spikes``, from effects within ``window_ms``."""
+    """Infer the connections among the lines of ``spikes``, from effects within ``window_ms``."""
     ticks_per_bin = max(1, round(positive("bin_ms", bin_ms) / positive("tick_ms", tick_ms)))
     bin_ms = ticks_per_bin * tick_ms
     totals = np.bincount(spikes.line, minlength=sum(spikes.sizes.values()))
