@@ -15,6 +15,8 @@ LEFT_OUT = "#d4d7dc"
 _LEGEND_ROWS = 24
 _GRID = 1500
 """Segments that join the same two cells of a grid this fine are drawn once."""
+_MOST_INK = 1500
+"""In widths of the picture. More cable than this is a solid blot, so a sample of it is drawn."""
 _COLOURS = [colormaps["tab20"](i) for i in (*range(0, 20, 2), *range(1, 20, 2)) if i // 2 != 7]
 
 
@@ -26,21 +28,26 @@ def morphology_figure(reduction: Reduction, cell: Cell | None = None, title: str
     position = shape.position_um[:, plane]
     segments = np.stack([position[shape.parent], position], axis=1)
     step_um = max(extent.max(), 1e-9) / _GRID
+    left_out = shape.left_out_um[:, :, plane]
+    ink = (shape.length_um.sum() + np.abs(np.diff(left_out, axis=1)).sum()) / (step_um * _GRID)
+    every = 1 + int(ink / _MOST_INK)
+    if every > 1:
+        title += f" (one segment in {every:,} drawn)"
 
     figure = new_figure(8.0, 5.6)
     axes = figure.add_subplot(aspect="equal", adjustable="datalim")
     handles = []
     for at, region in enumerate(reduction.regions):
         colour = _COLOURS[at % len(_COLOURS)]
-        _draw(axes, segments[reduction.region_of_point == at], step_um, colour, 1.3)
+        _draw(axes, segments[reduction.region_of_point == at][::every], step_um, colour, 1.3)
         role = "" if cell is None else ", " + _role(cell.compartments[region.name])
         label = f"{region.name}: {region.distance_um:.0f} µm{role}"
         handles.append(Line2D([], [], color=colour, linewidth=3, label=label))
     if (more := len(handles) - _LEGEND_ROWS) > 0:
         handles[_LEGEND_ROWS:] = [Line2D([], [], linestyle="", label=f"and {more} more")]
     handles += axes.plot(*position[0], "o", color="black", markersize=8, label="soma")
-    if len(shape.left_out_um):
-        _draw(axes, shape.left_out_um[:, :, plane], step_um, LEFT_OUT, 0.7, layer=1)
+    if len(left_out):
+        _draw(axes, left_out[::every], step_um, LEFT_OUT, 0.7, layer=1)
         handles.append(Line2D([], [], color=LEFT_OUT, linewidth=3, label="left out"))
     axes.set(xlabel=f"{'xyz'[plane[0]]} (µm)", ylabel=f"{'xyz'[plane[1]]} (µm)", title=plain(title))
     figure.legend(

@@ -34,6 +34,8 @@ class _Rows:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        if not path.is_file():
+            raise InputError(f"there is no file {path}")
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: an SWC file may have 1 GiB at most; resample the cell")
         text = path.read_text(encoding="utf-8-sig", errors="replace")
