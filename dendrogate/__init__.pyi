@@ -11,12 +11,14 @@ from .api.analyze_geometry import analyze_gabor as analyze_gabor
 from .api.analyze_geometry import analyze_overlap as analyze_overlap
 from .api.analyze_geometry import analyze_spontaneous as analyze_spontaneous
 from .api.batch import run_batch as run_batch
+from .api.check import check as check
 from .api.cosim import cosim as cosim
 from .api.export import export as export
 from .api.fit import fit as fit
 from .api.import_ import import_file as import_file
 from .api.import_nir import import_nir as import_nir
 from .api.import_swc import import_swc as import_swc
+from .api.regress import regress as regress
 from .api.run import Interrupted as Interrupted
 from .api.run import run as run
 from .api.spice import spice as spice

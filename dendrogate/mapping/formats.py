@@ -53,16 +53,15 @@ class WeightSet:
     weights_mv: NDArray[np.float64]
     plastic: bool
 
-    def error(self, step_mv: float) -> tuple[float, float]:
-        """What rounding costs: the largest error in mV, and the RMS error over the RMS weight."""
-        largest = squared_error = squared = 0.0
+    def error(self, step_mv: float) -> float:
+        """What rounding costs: the RMS error over the RMS weight."""
+        squared_error = squared = 0.0
         for start in range(0, len(self.weights_mv), _CHUNK):
             weights = self.weights_mv[start : start + _CHUNK]
-            errors = np.abs(np.rint(weights / step_mv) * step_mv - weights)
-            largest = max(largest, float(errors.max()))
+            errors = np.rint(weights / step_mv) * step_mv - weights
             squared_error += float(np.square(errors).sum())
             squared += float(np.square(weights).sum())
-        return largest, math.sqrt(squared_error / squared) if squared else 0.0
+        return math.sqrt(squared_error / squared) if squared else 0.0
 
 
 def weight_sets(network: Network, name: str) -> Iterator[WeightSet]:
@@ -93,7 +92,7 @@ def choose_formats(network: Network) -> Formats:
 
     def close_enough(bits: int) -> bool:
         return all(
-            part.plastic or part.error(weight_step(name, bits))[1] <= _ALLOWED_WEIGHT_ERROR
+            part.plastic or part.error(weight_step(name, bits)) <= _ALLOWED_WEIGHT_ERROR
             for name in names
             for part in sets[name]
         )
