@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 from dendrogate.errors import InputError, suggestion
 from dendrogate.models.backend import Floats, Weights
 from dendrogate.network import Network, Spikes
+from dendrogate.pictured import Pictured
 
 if TYPE_CHECKING:
     from dendrogate.formats.activity import Activity
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Result:
+class Result(Pictured):
     """``ticks`` is how many were run: fewer than were asked for, if it was ``interrupted``.
 
     ``v_mv`` has ticks by neurons for each population, if V was recorded. With ``keep=False``,
@@ -121,7 +122,8 @@ class Result:
         )
         return learned.frozen() if frozen else learned
 
-    def _activity(self, onsets: bool) -> "Activity":
+    def activity(self, onsets: bool = False) -> "Activity":
+        """The spikes and voltages, read back from ``folder`` if they were not kept."""
         from dendrogate.formats.activity import Activity, origin, read_run
 
         if self.folder is not None and len(self.spikes) < self.spike_count:
@@ -138,19 +140,19 @@ class Result:
 
     def to_numpy(self, *, onsets: bool = False) -> Any:
         """The spikes as a structured array. With ``onsets``, a pulse is one spike."""
-        return self._activity(onsets).to_numpy()
+        return self.activity(onsets).to_numpy()
 
     def to_pandas(self, *, onsets: bool = False) -> Any:
         """The spikes as a data frame with the columns of the spike file."""
-        return self._activity(onsets).to_pandas()
+        return self.activity(onsets).to_pandas()
 
     def to_neo(self, *, onsets: bool = False) -> Any:
         """A ``neo.Segment`` with a spike train for each neuron, and the recorded voltages."""
-        return self._activity(onsets).to_neo()
+        return self.activity(onsets).to_neo()
 
     def to_nwb(self, path: str | Path, *, onsets: bool = False) -> Path:
         """Write the spikes and recorded voltages as a new NWB file."""
-        return self._activity(onsets).to_nwb(path)
+        return self.activity(onsets).to_nwb(path)
 
     def __repr__(self) -> str:
         return f"<Result: {self.summary}>"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dendrogate.models.machine.structs import kernel
+from dendrogate.models.machine.native import kernel
 
 
 @kernel

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from dendrogate.models.fixed.arithmetic import clamp
 from dendrogate.models.fixed.synapses import Learns, Transfer, transferred
 from dendrogate.models.machine.layout import Link
-from dendrogate.models.machine.structs import Bytes, Int16s, Int32s, after, count, kernel
+from dendrogate.models.machine.native import kernel
+from dendrogate.models.machine.structs import Bytes, Int16s, Int32s, after, count
 
 
 class Branch(NamedTuple):

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from dendrogate.models.fixed.arithmetic import bits, clamp, part
+from dendrogate.models.machine.native import kernel
 from dendrogate.models.machine.sources import xorshift
-from dendrogate.models.machine.structs import Bytes, Int32s, Int64s, Words, kernel
+from dendrogate.models.machine.structs import Bytes, Int32s, Int64s, Words
 
 
 class Rule(NamedTuple):

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dendrogate.models.fixed.arithmetic import bits, clamp, part
+from dendrogate.models.machine.native import kernel
 from dendrogate.models.machine.sources import xorshift
-from dendrogate.models.machine.structs import Bytes, Int32s, Int64s, Words, after, count, kernel
+from dendrogate.models.machine.structs import Bytes, Int32s, Int64s, Words, after, count
 
 FIRINGS = ("none", "poisson", "reset", "pulse")
 _POISSON, _RESET, _PULSE = 1, 2, 3

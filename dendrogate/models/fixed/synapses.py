@@ -6,7 +6,8 @@ import numpy as np
 
 from dendrogate.models.fixed.arithmetic import clamp, part
 from dendrogate.models.machine.layout import Rows
-from dendrogate.models.machine.structs import Floats, Int16s, Int32s, after, count, kernel
+from dendrogate.models.machine.native import kernel
+from dendrogate.models.machine.structs import Floats, Int16s, Int32s, after, count
 
 
 class Learns(NamedTuple):

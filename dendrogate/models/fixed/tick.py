@@ -8,7 +8,8 @@ from dendrogate.models.fixed.soma import Soma, update
 from dendrogate.models.fixed.synapses import Synapses, deliver
 from dendrogate.models.machine.layout import Probe, sample
 from dendrogate.models.machine.lines import Ring, list_high, row, store
-from dendrogate.models.machine.structs import Int32s, Int64s, after, count, entry, unpack
+from dendrogate.models.machine.native import entry
+from dendrogate.models.machine.structs import Int32s, Int64s, after, count, unpack
 
 
 class Tile(NamedTuple):

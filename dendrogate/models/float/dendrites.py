@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from dendrogate.models.float.synapses import Plastic, learned
 from dendrogate.models.machine.layout import Link
-from dendrogate.models.machine.structs import Bytes, Floats, Int32s, count, kernel
+from dendrogate.models.machine.native import kernel
+from dendrogate.models.machine.structs import Bytes, Floats, Int32s, count
 
 
 class Compartment(NamedTuple):

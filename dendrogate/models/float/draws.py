@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from dendrogate.models.machine.structs import Floats, Words, kernel
+from dendrogate.models.machine.native import kernel
+from dendrogate.models.machine.structs import Floats, Words
 
 _TAIL, _AREA = 3.6541528853610088, 4.92867323399e-3
 

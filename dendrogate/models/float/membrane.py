@@ -8,7 +8,8 @@ import math
 from typing import NamedTuple
 
 from dendrogate.models.float.draws import exponential, noncentral_chi_square, normal
-from dendrogate.models.machine.structs import Floats, Words, after, count, kernel
+from dendrogate.models.machine.native import kernel
+from dendrogate.models.machine.structs import Floats, Words, after, count
 
 NOISES = (None, "ou", "cir")
 _OU, _CIR = 1, 2

@@ -88,8 +88,7 @@ class FloatModel(Model):
         return [ToCompartment([rows], counts) for rows in self._rows(projection)]
 
     def _advance(self, shard: int, block_start: int, start: int, stop: int) -> int:
-        advance(shard, block_start, start, stop)
-        return 0
+        return advance(shard, block_start, start, stop)
 
     def step(self, ticks: int, inputs: Spikes | None = None) -> Block:
         """Run the next ``ticks`` ticks; see `Backend.step`."""

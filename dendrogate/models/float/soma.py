@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from dendrogate.models.float.draws import uniform
 from dendrogate.models.float.membrane import Membrane, relax
-from dendrogate.models.machine.structs import Bytes, Floats, Int32s, Words, after, count, kernel
+from dendrogate.models.machine.native import kernel
+from dendrogate.models.machine.structs import Bytes, Floats, Int32s, Words, after, count
 
 FIRINGS = ("none", "poisson", "reset", "pulse")
 _POISSON, _RESET, _PULSE = 1, 2, 3

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from dendrogate.models.machine.layout import Rows
-from dendrogate.models.machine.structs import Floats, Int32s, after, count, kernel
+from dendrogate.models.machine.native import kernel
+from dendrogate.models.machine.structs import Floats, Int32s, after, count
 
 
 class Plastic(NamedTuple):

@@ -7,7 +7,8 @@ from dendrogate.models.float.soma import Soma, update
 from dendrogate.models.float.synapses import ToCompartment, ToSoma, tally, weigh
 from dendrogate.models.machine.layout import Probe, Rows, sample
 from dendrogate.models.machine.lines import Ring, list_high, row, store
-from dendrogate.models.machine.structs import Floats, Int32s, after, count, entry, kernel, unpack
+from dendrogate.models.machine.native import entry, kernel
+from dendrogate.models.machine.structs import Floats, Int32s, after, count, unpack
 
 
 class Tile(NamedTuple):
@@ -37,7 +38,7 @@ def _seen(ring: Ring, rows: Rows, tick: int, high: Int32s) -> int:
 
 
 @entry
-def advance(address: int, block_start: int, start: int, stop: int) -> None:
+def advance(address: int, block_start: int, start: int, stop: int) -> int:
     shard = unpack(Shard, address)
     ring, high = shard.ring[0], shard.high
     for tick in range(start, stop):
@@ -55,3 +56,4 @@ def advance(address: int, block_start: int, start: int, stop: int) -> None:
             store(soma.high, soma.size, after(row(ring, tick), tile.first_word))
         for j in range(count(shard.probes)):
             sample(shard.probes[j], tick - block_start)
+    return 0  # no saturations

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dendrogate.mapping.projections import Projection
-from dendrogate.models.machine.structs import Bytes, Int32s, Int64s, filled, kernel, zeros
+from dendrogate.models.machine.native import kernel
+from dendrogate.models.machine.structs import Bytes, Int32s, Int64s, filled, zeros
 from dendrogate.network import Cell
 
 TILE = 512
@@ -60,7 +61,7 @@ class Rows(NamedTuple):
 def by_target(projection: Projection) -> Projection:
     """The projection with each row in order of target, so that threads can split its rows."""
     falls = np.flatnonzero(projection.target[1:] < projection.target[:-1]) + 1
-    if np.isin(falls, projection.row_start).all():
+    if (projection.row_start[np.searchsorted(projection.row_start, falls)] == falls).all():
         return projection
     order = np.lexsort((projection.target, projection.source_index))
     pair = order if isinstance(projection.pair, slice) else projection.pair[order]

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dendrogate.models.machine.native import entry, kernel
 from dendrogate.models.machine.structs import (
     Bytes,
     Int32s,
     Int64s,
     after,
     as_bits,
-    entry,
-    kernel,
     lowest_bit,
     zeros,
 )
@@ -51,16 +50,19 @@ def list_high(words: Int64s, size: int, found: Int32s) -> int:
 
 
 @entry
-def _list_events(rows: Int64s, start: int, first_line: Int32s, tick: Int64s, line: Int32s) -> None:
+def _list_events(
+    rows: Int64s, start: int, stop: int, words: int, first_line: Int32s, tick: Int64s, line: Int32s
+) -> int:
     total = 0
-    for t in range(rows.shape[0]):
-        for word in range(rows.shape[1]):
-            bits = rows[t, word]
+    for t in range(stop - start):
+        for word in range(words):
+            bits = rows[t * words + word]
             while bits:
                 tick[total] = start + t
                 line[total] = first_line[word] + lowest_bit(bits)
                 bits &= bits - 1
                 total += 1
+    return total
 
 
 class Lines:
@@ -69,7 +71,7 @@ class Lines:
     def __init__(self, network: Network, depth: int) -> None:
         self._first_line = np.concatenate(
             [
-                network.first_line[name] + np.arange(0, size, 64, dtype=np.int32)
+                np.int32(network.first_line[name]) + np.arange(0, size, 64, dtype=np.int32)
                 for name, size in network.sizes.items()
             ]
         )
@@ -87,5 +89,6 @@ class Lines:
         rows = np.ascontiguousarray(self.ring.bits[np.arange(start, stop) % self.ring.depth, words])
         total = int(np.bitwise_count(rows.view(np.uint64)).sum())
         tick, line = np.empty(total, np.int64), np.empty(total, np.int32)
-        _list_events(rows, start, self._first_line[words] - self._first_line[first], tick, line)
+        first_line = self._first_line[words] - self._first_line[first]
+        _list_events(rows, start, stop, rows.shape[1], first_line, tick, line)
         return Spikes(dict(sizes), tick, line)

@@ -6,6 +6,7 @@ import numpy as np
 
 from dendrogate.mapping.mapped import map_inputs
 from dendrogate.models.machine.lines import Lines, Ring, row, store
+from dendrogate.models.machine.native import entry, kernel
 from dendrogate.models.machine.structs import (
     Bytes,
     Int32s,
@@ -13,9 +14,7 @@ from dendrogate.models.machine.structs import (
     Packed,
     Words,
     count,
-    entry,
     filled,
-    kernel,
     unpack,
     zeros,
 )
@@ -73,13 +72,13 @@ def _hold(group: Held) -> None:
 
 
 @entry
-def _drive(address: int, start: int, stop: int, tick: Int64s, place: Int64s) -> None:
+def _drive(address: int, start: int, stop: int, events: int, tick: Int64s, place: Int64s) -> int:
     inputs = unpack(Inputs, address)
     event = 0
     for now in range(start, stop):
         for i in range(inputs.size):
             inputs.high[i] = 0
-        while event < len(tick) and tick[event] == now:
+        while event < events and tick[event] == now:
             inputs.high[place[event]] = 1
             event += 1
         for i in range(count(inputs.poisson)):
@@ -87,6 +86,7 @@ def _drive(address: int, start: int, stop: int, tick: Int64s, place: Int64s) -> 
         for i in range(count(inputs.held)):
             _hold(inputs.held[i])
         store(inputs.high, inputs.size, row(inputs.ring[0], now))
+    return event
 
 
 class Sources:
@@ -117,4 +117,4 @@ class Sources:
             events = Spikes.none(self._driven)
         events = events.between(start, stop).regrouped(self._driven)
         tick = np.array(events.tick, np.int64)
-        _drive(self._packed.address, start, stop, tick, self._place[events.line])
+        _drive(self._packed.address, start, stop, len(tick), tick, self._place[events.line])

@@ -5,18 +5,12 @@ A field is an ``int``, ``bool`` or ``float``; an ``NDArray``, which becomes a ba
 works in place on ordinary arrays, and has no reference counts or index checks in its loops.
 """
 
-import hashlib
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
-from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
-import numba
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
@@ -26,51 +20,22 @@ Int64s = NDArray[np.int64]
 Words = NDArray[np.uint64]
 Floats = NDArray[np.float64]
 
-F = TypeVar("F", bound=Callable[..., Any])
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+T = TypeVar("T")
 
 
-def kernel(function: F) -> F:
-    """Compile a function that only other kernels call."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
-
-
-def entry(function: F) -> F:
-    """Compile a function that Python calls, and keep its code on disk.
-
-    Numba notices a change only in the function's own file, so the name under which the code is
-    kept carries a digest of every file that it draws on.
-    """
-    folders = sorted({Path(__file__).parent, Path(function.__code__.co_filename).parent})
-    sources = b"".join(path.read_bytes() for f in folders for path in sorted(f.glob("*.py")))
-    function.__qualname__ += "_" + hashlib.sha256(sources).hexdigest()[:12]
-    return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+def layout(hint: Any) -> Any:
+    """An annotation as ``int``, ``float``, the dtype of an array, or a list of one struct class."""
+    if get_origin(hint) is list:
+        return list(get_args(hint))
+    if get_origin(hint) is not None:
+        element = get_args(hint)[-1]
+        return np.dtype((get_args(element) or [element])[0])
+    return float if hint is float else int
 
 
 @cache
-def _fields(kind: type) -> list[Any]:
-    """Each field as ``int``, ``float``, the dtype of an array, or a list of one struct class."""
-
-    def describe(hint: Any) -> Any:
-        if get_origin(hint) is list:
-            return list(get_args(hint))
-        if get_origin(hint) is not None:
-            element = get_args(hint)[-1]
-            return np.dtype((get_args(element) or [element])[0])
-        return float if hint is float else int
-
-    return [describe(hint) for hint in get_type_hints(kind).values()]
-
-
-def _numba_type(kind: type) -> Any:
-    def convert(field: Any) -> Any:
-        if isinstance(field, list):
-            return types.CPointer(_numba_type(field[0]))
-        if isinstance(field, np.dtype):
-            return types.CPointer(numba.from_dtype(field))
-        return types.float64 if field is float else types.int64
-
-    return types.NamedTuple([convert(field) for field in _fields(kind)], kind)
+def fields(kind: type) -> list[Any]:
+    return [layout(hint) for hint in get_type_hints(kind).values()]
 
 
 class Packed:
@@ -84,7 +49,7 @@ class Packed:
     def _table(self, rows: Sequence[tuple[Any, ...]]) -> int:
         words = [len(rows)]
         for row in rows:
-            words += map(self._word, row, _fields(type(row)))
+            words += map(self._word, row, fields(type(row)))
         self._arrays.append(np.array(words, np.int64))
         return self._arrays[-1].ctypes.data + 8
 
@@ -103,54 +68,32 @@ class Packed:
         return value.ctypes.data
 
 
-def _primitive(definition: Callable[..., Any]) -> Callable[..., Any]:
-    return cast(Callable[..., Any], intrinsic(definition))
+# The primitives of kernels. `compiler` gives them their bodies.
 
 
-@_primitive
-def unpack(_: Any, kind: Any, address: Any) -> Any:
-    """The struct of class ``kind`` that `Packed` put at ``address``."""
-    result = _numba_type(kind.instance_class)
-
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.load(builder.inttoptr(args[1], context.get_value_type(result).as_pointer()))
-
-    return result(kind, address), generate
+def unpack(kind: type[T], address: int) -> T:
+    """The struct that `Packed` put at ``address``."""
+    raise NotImplementedError
 
 
-@_primitive
-def count(_: Any, table: Any) -> Any:
+def count(table: list[Any]) -> int:
     """The length of a list of structs, which is stored in front of it."""
-
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        words = builder.bitcast(args[0], ir.IntType(64).as_pointer())
-        return builder.load(builder.gep(words, [ir.IntType(64)(-1)]))
-
-    return types.int64(table), generate
+    raise NotImplementedError
 
 
-@_primitive
-def after(_: Any, array: Any, skipped: Any) -> Any:
+def after(array: NDArray[Any], skipped: int) -> NDArray[Any]:
     """``array[skipped:]``."""
-    return array(array, types.int64), lambda _, builder, __, args: builder.gep(args[0], [args[1]])
+    raise NotImplementedError
 
 
-@_primitive
-def lowest_bit(_: Any, word: Any) -> Any:
+def lowest_bit(word: int) -> int:
     """The position of the lowest bit that is set in a 64-bit word, which must have one."""
-    return types.int64(word), lambda _, builder, __, args: builder.cttz(args[0], ir.IntType(1)(1))
+    raise NotImplementedError
 
 
-@_primitive
-def as_bits(_: Any, flags: Any) -> Any:
+def as_bits(flags: Bytes) -> int:
     """64 bytes as one word, with a bit set for each that is not 0."""
-
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(8), 64)
-        loaded = builder.load(builder.bitcast(args[0], vector.as_pointer()), align=1)
-        return builder.bitcast(builder.icmp_unsigned("!=", loaded, vector(None)), ir.IntType(64))
-
-    return types.int64(flags), generate
+    raise NotImplementedError
 
 
 def zeros(shape: int | tuple[int, ...], dtype: Any) -> NDArray[Any]:
