@@ -10,6 +10,7 @@ from dendrogate.errors import InputError, located, suggestion
 from dendrogate.network import limits, values
 from dendrogate.network.plasticity import Plasticity
 from dendrogate.network.soma import Soma
+from dendrogate.pictured import Pictured
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -56,7 +57,7 @@ class Compartment(values.Description):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Cell(values.Description):
+class Cell(values.Description, Pictured):
     """A kind of neuron."""
 
     soma: Soma

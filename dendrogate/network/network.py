@@ -19,10 +19,11 @@ from dendrogate.network.groups import Input, Population
 from dendrogate.network.hardware import Hardware
 from dendrogate.network.plasticity import Plasticity
 from dendrogate.network.soma import Soma
+from dendrogate.pictured import Pictured
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Network(values.Description):
+class Network(values.Description, Pictured):
     """A network, checked as it is made. It never changes: `dataclasses.replace` gives a variant.
 
     Lines are numbered through the inputs and then the populations, in the order given.

@@ -17,9 +17,16 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = PALETTE = (
 """Colours that stay apart for colour-blind readers."""
 
 
+class _NotebookFigure(Figure):
+    """Shows itself in a notebook, which a bare figure does only once pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        return png(self)
+
+
 def new_figure(width_in: float = 8.0, height_in: float = 3.5) -> Figure:
     """A figure that belongs to no window and no global state."""
-    return Figure(figsize=(width_in, height_in), layout="constrained", dpi=110)
+    return _NotebookFigure(figsize=(width_in, height_in), layout="constrained", dpi=110)
 
 
 def plain(text: object) -> str:
