@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class ImportedGraph(Imported):
     layers: tuple[ImportedLayer, ...]
     widths: tuple[Width, ...]

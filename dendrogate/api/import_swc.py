@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from dendrogate.api.imported import Imported
 from dendrogate.errors import located
+from dendrogate.pictured import Pictured
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,8 +19,8 @@ if TYPE_CHECKING:
 PICTURE_FILE = "morphology.png"
 
 
-@dataclass(frozen=True, kw_only=True)
-class ImportedMorphology(Imported):
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ImportedMorphology(Imported, Pictured):
     reduction: Reduction
     name: str
 
@@ -28,11 +29,6 @@ class ImportedMorphology(Imported):
         from dendrogate.report.morphology import morphology_figure
 
         return morphology_figure(self.reduction, self.network.cell_of("neuron"), self.name)
-
-    def _repr_png_(self) -> bytes:
-        from dendrogate.report.style import png
-
-        return png(self.plot())
 
     @property
     def picture(self) -> Path | None:

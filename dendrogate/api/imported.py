@@ -7,7 +7,7 @@ from typing import Any
 from dendrogate.network import Network
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Imported:
     """A network made from another tool's file. ``notes`` say what was left out or assumed."""
 
@@ -31,6 +31,9 @@ class Imported:
             "synapses": self.network.synapses,
             "notes": self.notes,
         }
+
+    def __repr__(self) -> str:
+        return self.summary
 
     def _table(self) -> list[str]:
         return []

@@ -58,7 +58,8 @@ class Activity:
         """A structured array with the fields of the spike file."""
         columns = self._columns()
         columns["group"] = np.array(list(self.spikes.sizes))[columns["group"]]
-        return np.asarray(np.rec.fromarrays(list(columns.values()), names=",".join(columns)))
+        fields = np.dtype([(name, column.dtype) for name, column in columns.items()])
+        return np.asarray(np.rec.fromarrays(list(columns.values()), dtype=fields))
 
     def to_pandas(self) -> pandas.DataFrame:
         """A data frame with the columns of the spike file."""
@@ -70,7 +71,7 @@ class Activity:
         )
         return pandas.DataFrame(columns)
 
-    def _by_neuron(self) -> tuple[NDArray[np.float64], NDArray[np.intp], list[tuple[str, int]]]:
+    def _by_neuron(self) -> tuple[NDArray[Any], NDArray[np.intp], list[tuple[str, int]]]:
         """The times in ms, neuron after neuron; where each neuron's end; and who they are."""
         spikes = self.spikes
         neurons = [(name, index) for name, size in spikes.sizes.items() for index in range(size)]

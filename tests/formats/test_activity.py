@@ -29,6 +29,13 @@ ROWS = [
 ]
 
 
+def counting(drive_mv):
+    soma = Soma(firing="reset", tau_ms=np.inf, threshold_mv=-55, drive_mv=drive_mv)
+    return Network(
+        tick_ms=1, cells={"c": Cell(soma=soma)}, populations={"=out": Population(cell="c", size=1)}
+    )
+
+
 def test_numpy_and_pandas_have_the_spike_files_columns():
     array, frame = ACTIVITY.to_numpy(), ACTIVITY.to_pandas()
     assert array.dtype.names == tuple(frame.columns) == ("tick", "group", "index", "time_ms")
@@ -69,11 +76,7 @@ def test_nwb_is_valid_and_in_si_units(tmp_path):
 
 @pytest.mark.parametrize(("drive_mv", "times_s"), [(4, [0.002, 0.005, 0.008]), (0, [])])
 def test_a_runs_folder_is_exported_as_nwb(cli, drive_mv, times_s):
-    soma = Soma(firing="reset", tau_ms=np.inf, threshold_mv=-55, drive_mv=drive_mv)
-    network = Network(
-        tick_ms=1, cells={"c": Cell(soma=soma)}, populations={"=out": Population(cell="c", size=1)}
-    )
-    cli("run", network.save("net.toml"), "--ticks", 10, "--record", "v", "--out", "done")
+    cli("run", counting(drive_mv).save("net.toml"), "--ticks", 10, "--record", "v", "--out", "done")
     path = cli("export", "done", "--json").json["nwb"]
     assert pynwb.validate(path=path) == []
     with pynwb.NWBHDF5IO(path) as io:
@@ -81,6 +84,14 @@ def test_a_runs_folder_is_exported_as_nwb(cli, drive_mv, times_s):
         assert list(file.units["spike_times"][0]) == pytest.approx(times_s)
         assert file.acquisition["=out.v"].data[0, 0] == -65 + drive_mv
     assert "holds no run" in cli("export", ".").stderr
+
+
+@pytest.mark.parametrize("keep", [True, False])
+def test_a_result_converts_itself_even_if_it_only_wrote_files(tmp_path, keep):
+    result = dg.run(counting(4), ticks=10, record="v", out=tmp_path, keep=keep)
+    assert result.to_pandas()["tick"].tolist() == result.to_numpy()["tick"].tolist() == [2, 5, 8]
+    assert result.to_neo().analogsignals[0].magnitude[:3, 0].tolist() == [-61, -57, -65]
+    assert pynwb.validate(path=str(result.to_nwb(tmp_path / "run.nwb"))) == []
 
 
 @pytest.mark.parametrize(("package", "extra"), [("neo", "neo"), ("pynwb", "nwb")])

@@ -104,7 +104,7 @@ def _group_names(layers: dict[str, Layer]) -> dict[str, str]:
 
 def _synapses(layer: Layer, origin: str, gain: NDArray[np.float64], padding: int) -> dict[str, Any]:
     """The keywords of the connection from ``origin``, with all its delays."""
-    pairs, weights, delays = [], [], []
+    pairs, weights, delays, possible = [], [], [], 0
     for (source, delay), term in layer.received.terms.items():
         if source == origin:
             matrix = sparse.csr_array((sparse.diags_array(gain) @ term).T)
@@ -114,13 +114,13 @@ def _synapses(layer: Layer, origin: str, gain: NDArray[np.float64], padding: int
             pairs.append(np.column_stack(listed.coords))
             weights.append(listed.data)
             delays.append(max(0, delay + padding))
-            is_full = listed.nnz == np.prod(matrix.shape)
+            possible = layer.size * term.shape[1]
     if len(delays) > 1:
         return {
             "pairs": np.concatenate(pairs),
             "weight_mv": np.concatenate(weights),
             "delay_ticks": np.repeat(delays, list(map(len, pairs))),
         }
-    if is_full:
+    if len(pairs[0]) == possible:
         return {"pattern": "all", "weight_mv": weights[0], "delay_ticks": delays[0]}
     return {"pairs": pairs[0], "weight_mv": weights[0], "delay_ticks": delays[0]}
