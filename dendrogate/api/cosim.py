@@ -20,7 +20,7 @@ from dendrogate.progress import Progress
 from dendrogate.sim.bench.build import SIMULATORS, Simulator, build
 from dendrogate.sim.cosim import cosimulate, quicker_simulator
 from dendrogate.sim.coverage import Coverage, CoverageMeter
-from dendrogate.sim.designs import Arch, Subject, arch_of, subject_for
+from dendrogate.sim.designs import Arch, Subject, arch_of, profile_words, subject_for
 from dendrogate.sim.excerpt import Excerpt, excerpt
 from dendrogate.sim.scoreboard import Expected, Mismatch
 from dendrogate.sim.signals import SIGNALS, Observed
@@ -125,6 +125,14 @@ class _Watcher:
         self._progress.reached(expected.block.start + expected.block.ticks)
 
 
+def check_choices(seed: int, arch: str | None, simulator: str | None = None) -> None:
+    values.integer("seed", seed, least=0)
+    if arch is not None:
+        values.choice("arch", arch, ("unrolled", "core"))
+    if simulator is not None:
+        values.choice("simulator", simulator, SIMULATORS)
+
+
 def mapped_network(network: Network | str | Path) -> MappedNetwork:
     if isinstance(network, Network):
         return map_network(network)
@@ -163,6 +171,7 @@ def cosim(
     board: str | Path | None = None,
     verilog: str | Path | None = None,
     netlist: bool = False,
+    profile: str | None = None,
     reset_at: Iterable[int] = (),
     back_pressure: bool = False,
     out: str | Path | None = None,
@@ -171,12 +180,13 @@ def cosim(
 
     Without ``inputs``, the stimulus is made for the network, and includes back-pressure and a
     reset. ``verilog`` is an edited copy to check in place of the generated text. With ``netlist``,
-    the design is first synthesised for ``board``. Files are written only with ``out``.
+    the design is first synthesised for ``board``. ``profile`` names a core, as a regression
+    prints it. Files are written only with ``out``.
     """
-    values.integer("seed", seed, least=0)
-    for key, value, known in (("simulator", simulator, SIMULATORS), ("arch", arch, Arch.__args__)):
-        if value is not None:
-            values.choice(key, value, known)
+    check_choices(seed, arch, simulator)
+    if profile is not None and arch == "unrolled":
+        raise InputError("a profile describes a core; leave it out, or use --arch core")
+    identity = None if profile is None else profile_words(profile)
     mapped = mapped_network(network)
     stimulus = stimulus_for(mapped, ticks, inputs, merge=merge, seed=seed)
     resets = [values.integer("reset_at", t, least=1, most=stimulus.ticks - 1) for t in reset_at]
@@ -190,7 +200,7 @@ def cosim(
         if out is not None:
             output = stack.enter_context(output_folder(out, "cosim", names=_FILES, seed=seed))
         subject = subject_for(
-            mapped, seed, arch or (arch_of(Path(verilog)) if verilog else None), board
+            mapped, seed, arch or (arch_of(Path(verilog)) if verilog else None), board, identity
         )
         if verilog is not None:
             subject = subject.edited(Path(verilog))
@@ -226,7 +236,11 @@ def cosim(
                 "--merge": merge,
             }
             options |= {"--reset-at": ",".join(map(str, resets)), "--back-pressure": back_pressure}
-            options |= {"--input": _as_file(inputs, stimulus, mapped, output), "--out": out}
+            options |= {
+                "--input": _as_file(inputs, stimulus, mapped, output),
+                "--profile": profile,
+                "--out": out,
+            }
             if isinstance(network, Network):
                 network = output.folder / network.save(output.staging / "network.toml").name
             repeat = command(network, stimulus.ticks, seed, subject.arch, simulator, options)

@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="pause the input and stall the output, as is always done without --input",
     )
+    parser.add_argument("--profile", metavar="HEX", help="the shared core that regress names")
     common.add_out(parser, "cosim")
 
 
@@ -59,6 +60,7 @@ def run(args: argparse.Namespace) -> Outcome:
         board=args.board,
         verilog=args.verilog,
         netlist=args.netlist,
+        profile=args.profile,
         reset_at=args.reset_at,
         back_pressure=args.back_pressure,
         out=args.out,

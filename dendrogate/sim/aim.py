@@ -27,7 +27,9 @@ class _Neuron:
     compartments, so an aim can miss. Coverage is therefore measured, never assumed.
     """
 
-    def __init__(self, mapped: MappedNetwork, population: str, index: int, rng: random.Random):
+    def __init__(
+        self, mapped: MappedNetwork, population: str, index: int, rng: random.Random
+    ) -> None:
         network = mapped.network
         self.cell, self.rng = network.cell_of(population), rng
         self.taps: dict[tuple[str, bool], list[Tap]] = {}
@@ -112,7 +114,9 @@ def _shots(mapped: MappedNetwork, rng: random.Random) -> Iterator[set[Tap] | Non
         yield None
 
 
-def aimed_events(mapped: MappedNetwork, seed: int) -> tuple[Spikes, int]:
+def aimed_events(
+    mapped: MappedNetwork, seed: int, most_ticks: int = _MOST_TICKS
+) -> tuple[Spikes, int]:
     """Events on the driven inputs, and the ticks that they take."""
     driven = mapped.network.driven_inputs
     steered = [p for p in mapped.projections if p.compartment and p.source in driven]
@@ -128,7 +132,7 @@ def aimed_events(mapped: MappedNetwork, seed: int) -> tuple[Spikes, int]:
             seen_at += gap
         elif next(rounds) >= _ROUNDS and seen_at >= _LEAST_TICKS:
             break
-        if seen_at - max(lags) >= _MOST_TICKS or len(events) >= _MOST_EVENTS:
+        if seen_at - max(lags) >= most_ticks or len(events) >= _MOST_EVENTS:
             break
     tick, line = np.array(sorted(events), np.int64).reshape(-1, 2).T
     return Spikes(driven, tick, line.astype(np.int32)), seen_at

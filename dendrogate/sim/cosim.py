@@ -21,7 +21,7 @@ _ICARUS_WORK = 3e9
 
 @dataclass(frozen=True)
 class Verdict:
-    """``ticks`` and ``cycles`` are what was simulated; with a mismatch, the blocks up to its own."""
+    """``ticks`` and ``cycles`` are what was simulated; a mismatch ends it with its block."""
 
     ticks: int
     cycles: int
@@ -80,12 +80,13 @@ def cosimulate(
     *,
     watch: Callable[[Expected, Observed, Mismatch | None], None] | None = None,
     waveform: tuple[Path, int] | None = None,
+    cocotb: bool = True,
 ) -> Verdict:
-    """Run under cocotb. ``waveform`` is a file for the ticks that lead up to a given tick."""
+    """``waveform`` is a file for the ticks that lead up to a given tick."""
     player, window = subject.player(), None
     if waveform is not None:
         window = waveform[0], max(0, waveform[1] - _WAVEFORM_TICKS), waveform[1] + 2
-    with Simulation(player.bench, simulator, waveform=window) as simulation:
+    with Simulation(player.bench, simulator, cocotb=cocotb, waveform=window) as simulation:
         steps = blocks(subject, stimulus, simulator)
         model = Reference(subject.mapped, subject.seed).step
         return play(subject, player, simulation, stimulus, steps, model, watch)

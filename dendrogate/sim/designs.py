@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from dendrogate import tools
 from dendrogate.errors import InputError
-from dendrogate.hdl.link.interface import Design
+from dendrogate.hdl.link.interface import IDENTITY_WORDS, Design
 from dendrogate.hdl.link.unrolled import UnrolledDesign
 from dendrogate.hdl.unrolled import TOP, Probe, Unrolled
 from dendrogate.hdl.verilog import to_verilog
@@ -135,8 +135,35 @@ def engine_subject(mapped: MappedNetwork, seed: int, design: Design) -> Subject:
     return Subject(mapped, seed, design.arch, ENGINE_TOP, made["verilog"], player)
 
 
+def profile_text(identity: Sequence[int]) -> str:
+    """A core's identity words as one hexadecimal number."""
+    return f"{sum(word << 32 * i for i, word in enumerate(identity)):x}"
+
+
+def profile_words(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(f"[0-9a-fA-F]{{1,{8 * IDENTITY_WORDS}}}", text):
+        raise InputError(f"profile {text[:40]!r} is not a core's identity in hexadecimal")
+    return tuple(int(text, 16) >> 32 * i & 0xFFFF_FFFF for i in range(IDENTITY_WORDS))
+
+
 def subject_for(
-    mapped: MappedNetwork, seed: int, arch: Arch | None, board: str | Path | None
+    mapped: MappedNetwork,
+    seed: int,
+    arch: Arch | None,
+    board: str | Path | None,
+    profile: Sequence[int] | None = None,
 ) -> Subject:
-    """The design that ``run``, ``verilog`` and ``build`` take with the same options."""
+    """The design that ``run``, ``verilog`` and ``build`` take with the same options.
+
+    With ``profile``, it is the core of that identity.
+    """
+    if profile is not None:
+        from dendrogate.hdl.core import design_on
+
+        return engine_subject(mapped, seed, design_on(mapped, profile))
+    if arch == "core":
+        from dendrogate.fpga.boards import load_board
+        from dendrogate.hdl.core import design_for
+
+        return engine_subject(mapped, seed, design_for(mapped, board and load_board(board).chip))
     return unrolled_subject(mapped, seed)

@@ -32,7 +32,7 @@ class Excerpt:
 def excerpt(
     mapped: MappedNetwork, expected: Expected, observed: Observed, mismatch: Mismatch | None
 ) -> Excerpt:
-    """The ticks and neurons around the mismatch, or else the block's first of the last population."""
+    """The ticks and neurons around the mismatch, or else the last population's first."""
     name, first, start = [*mapped.populations][-1], 0, expected.block.start
     stop = min(_TICKS, observed.ticks)
     if mismatch is not None:

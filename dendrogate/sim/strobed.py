@@ -1,4 +1,4 @@
-"""Driving the unrolled architecture: a ``tick`` strobe in, and every signal on a port of its own."""
+"""Driving the unrolled architecture: a ``tick`` strobe in, and a port out for every signal."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

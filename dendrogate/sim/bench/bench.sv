@@ -46,6 +46,20 @@ module bench;
       served = request;
     end
 
+  // With no cocotb, each byte on stdin asks for a block.
+  string replies_name;
+  integer replies;
+  initial
+    if ($value$plusargs("alone=%s", replies_name)) begin
+      replies = $fopen(replies_name, "w");
+      while ($fgetc(32'h8000_0000) != -1) begin
+        #1 request = !request;
+        wait (served == request);
+        $fwrite(replies, ".");
+        $fflush(replies);
+      end
+    end
+
   integer wave_from, wave_to;
   initial
     if ($value$plusargs("wave_from=%d", wave_from) && $value$plusargs("wave_to=%d", wave_to)) begin

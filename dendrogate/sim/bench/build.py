@@ -16,6 +16,7 @@ Simulator = Literal["icarus", "verilator"]
 SIMULATORS: dict[Simulator, str] = {"icarus": "iverilog", "verilator": "verilator"}
 """Each simulator's program."""
 
+_LONG_VERILOG = 1 << 19
 _HERE = Path(__file__).parent
 _SELDOM_RUN = ("verilated_threads", "verilated_vpi", "verilated_dpi", "verilated_vcd_c")
 _HEADERS = ("verilated.h", "verilated_dpi.h", "verilated_vcd_c.h")
@@ -85,7 +86,7 @@ class Runtime:
         tools.run([*command, *arguments], name="the C++ compiler", cwd=cwd, env=env)
 
     def link(self, folder: Path, sources: Sequence[str], *options: str) -> Path:
-        """Make a program of Verilator's output in ``folder`` and ``sources``, in one compilation."""
+        """Make a program of Verilator's output in ``folder`` and of ``sources``."""
         generated = sorted(path.name for path in folder.glob("V*.cpp"))
         includes = "".join(f'#include "{name}"\n' for name in [*generated, *sources])
         (folder / "all.cpp").write_text(includes)
@@ -152,7 +153,8 @@ def _verilator(bench: Bench, waveform: bool) -> Path:
         options += ["--trace", "--trace-underscore"]
 
     def make(folder: Path) -> None:
-        log.info("Compiling the design with Verilator")
+        if len(bench.verilog) > _LONG_VERILOG:
+            log.info("Compiling the design with Verilator")
         _write(folder, files)
         verilator.run(*options, cwd=folder, log=folder / "build.log")
         shared.link(folder, ["design.cpp"], *(["-DVM_TRACE=1"] if waveform else []))

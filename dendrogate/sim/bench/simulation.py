@@ -66,11 +66,17 @@ def _cocotb_environment() -> dict[str, str]:
     }
 
 
+def _cocotb_module() -> tuple[str, str]:
+    from cocotb_tools.config import lib_entry
+
+    return "-m", lib_entry("vpi", "icarus")
+
+
 class Simulation:
     """`submit` starts a block and `collect` waits for its results, so the caller can work between.
 
     ``waveform`` is a file and the first and last tick to keep in it, counted over all resets.
-    Without ``cocotb``, Verilator plays the blocks by itself and starts sooner.
+    Without ``cocotb``, the bench takes the requests by itself and starts sooner.
     """
 
     def __init__(
@@ -86,19 +92,17 @@ class Simulation:
         command = [str(build(bench, simulator, waveform=waveform is not None)), *options]
         if waveform:
             command += [f"+wave_from={waveform[1]}", f"+wave_to={waveform[2]}"]
-        self._cocotb, self._failed = cocotb or simulator == "icarus", False
         if simulator == "icarus":
-            from cocotb_tools.config import lib_entry
-
-            command[:0] = [*tools.find("vvp").command, "-n", "-m", lib_entry("vpi", "icarus")]
+            command[:0] = [*tools.find("vvp").command, "-n", *(_cocotb_module() if cocotb else ())]
         else:
             # State that nothing has set starts at random, as Verilator has no X.
             command += ["+verilator+rand+reset+2", "+verilator+seed+1"]
-            command += [] if cocotb else ["+alone"]
         env = {k: v for k, v in os.environ.items() if not k.startswith(("COCOTB_", "PYGPI_"))}
-        env |= _cocotb_environment() if self._cocotb else {}
+        env |= _cocotb_environment() if cocotb else {}
+        self._cocotb, self._failed = cocotb, False
         self._folder = Path(tempfile.mkdtemp(prefix="dendrogate-"))
         self._replies, reply = os.pipe()
+        command += [] if cocotb else [f"+alone=/dev/fd/{reply}"]
         with (self._folder / "log").open("wb") as log:
             self._process = subprocess.Popen(
                 command,

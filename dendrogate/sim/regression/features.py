@@ -7,7 +7,8 @@ from dendrogate.network import Network, Waveform
 
 def features(network: Network) -> set[str]:
     """Short names, mostly the keys of the network file."""
-    found = {key for key, value in network.hardware.settings().items() if value is not None}
+    asked = {key for key, value in network.hardware.settings().items() if value is not None}
+    found = {key if key.endswith(("bits", "lanes", "somas")) else "room in a core" for key in asked}
     for group in network.inputs.values():
         found.add("driven input" if group.rate_hz is None else "Poisson input")
         found |= {"pulse_ms"} if group.pulse_ticks(network.tick_ms) > 1 else set()

@@ -29,6 +29,14 @@ from dendrogate.network import (
 
 T = TypeVar("T")
 _AWKWARD_NAMES = ("module", "a b", "a_b", "<b>", "clk", "done", "1st", "$x$", "été", "*/", "wire")
+_COMMON_WIDTHS = ((2, 1, 1), (4, 2, 2), (8, 1, 4))
+_RARE_WIDTHS = ((None, None, None), (4, 1, 4), (8, 4, 1), (16, 2, 8), (32, 2, 2))
+_ROOM = (
+    {"inputs": 100, "neurons": 50},
+    {"compartments": 9, "fan_in": 40, "synapses": 300},
+    {"populations": 5, "weights": 500, "delay_ticks": 40},
+    {"features": ["pulse", "subtract", "current"], "per_neuron": ["tau", "threshold"]},
+)
 
 
 def random_network(seed: int, index: int = 0) -> Network:
@@ -103,7 +111,10 @@ class _Draw:
             populations[name] = Population(
                 cell=list(cells)[-1], size=size, weights_mv=weights, **each
             )
+        widths = self.pick(_COMMON_WIDTHS) if self.maybe(0.85) else self.pick(_RARE_WIDTHS)
         hardware = Hardware(
+            **dict(zip(("lanes", "somas", "sparse_lanes"), widths, strict=True)),
+            **(self.pick(_ROOM) if self.maybe(0.1) else {}),
             weight_bits=self.pick([3, 4, 6, 12, 16]) if self.maybe(0.2) else None,
             v_bits=self.pick([10, 12, 16, 20, 32]) if self.maybe(0.25) else None,
         )
@@ -212,7 +223,7 @@ class _Draw:
         return self.number(0.5, 4, count) if rule else self.number(-5, 10, count)
 
     def wiring(self, name: str, size: int, sources: dict[str, int]) -> tuple[dict[str, Any], int]:
-        """A connection's source, pattern and delays, and its number of pairs where that is known."""
+        """A connection's source, pattern and delays, and its number of pairs if known."""
         source = self.pick([*sources, *[next(iter(sources))] * 2])
         lines = sources[source]
         listed = np.column_stack([self.rng.integers(n, size=6) for n in (lines, size)])

@@ -1,0 +1,96 @@
+"""One network with one stimulus, on one architecture and one simulator."""
+
+import time
+import traceback
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from dendrogate.errors import CheckFailed, InputError
+from dendrogate.mapping import MappedNetwork, map_network
+from dendrogate.network import Network, Spikes
+from dendrogate.sim.aim import aimed_events
+from dendrogate.sim.bench.build import Simulator
+from dendrogate.sim.cosim import cosimulate
+from dendrogate.sim.designs import Arch, Subject, subject_for
+from dendrogate.sim.scoreboard import Mismatch
+from dendrogate.sim.stimulus import Stimulus, from_raster, random_raster
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Case:
+    """``profile`` is the identity of a core that the network shares with others."""
+
+    name: str
+    network: Network
+    seed: int
+    arch: Arch
+    simulator: Simulator
+    ticks: int
+    spikes: Spikes
+    resets: tuple[int, ...] = ()
+    back_pressure: bool = False
+    board: str | None = None
+    profile: tuple[int, ...] | None = None
+
+    @property
+    def design(self) -> str:
+        return "shared-core" if self.profile else self.arch
+
+    @property
+    def stimulus(self) -> Stimulus:
+        return Stimulus(self.ticks, self.spikes.between, self.resets, self.back_pressure)
+
+    def subject(self) -> Subject:
+        return subject_for(
+            map_network(self.network), self.seed, self.arch, self.board, self.profile
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """``"failed"`` is a mismatch; ``"error"`` is a design that could not be made or simulated;
+    ``"skipped"`` is a network that the architecture refuses to hold."""
+
+    status: Literal["passed", "failed", "error", "skipped"]
+    message: str = ""
+    mismatch: Mismatch | None = None
+    ticks: int = 0
+    cycles: int = 0
+    seconds: float = 0.0
+
+
+def check(case: Case) -> Outcome:
+    start = time.monotonic()
+    try:
+        verdict = cosimulate(case.subject(), case.stimulus, case.simulator, cocotb=False)
+    except CheckFailed as error:
+        return Outcome(status="skipped", message=str(error))
+    except InputError:
+        raise
+    except Exception as error:
+        # A crash on one network is a finding, like a mismatch, and the others still run.
+        message = f"{type(error).__name__}: {error}\n{traceback.format_exc(limit=-3)}"
+        return Outcome(status="error", message=message, seconds=time.monotonic() - start)
+    return Outcome(
+        status="passed" if verdict.mismatch is None else "failed",
+        message=str(verdict.mismatch or ""),
+        mismatch=verdict.mismatch,
+        ticks=verdict.ticks,
+        cycles=verdict.cycles,
+        seconds=time.monotonic() - start,
+    )
+
+
+def mixed_events(mapped: MappedNetwork, ticks: int, rng: np.random.Generator) -> Spikes:
+    """Silence, every line high, aimed events and random stretches, in a random order."""
+    sizes = mapped.network.driven_inputs
+    lines, eighth = sum(sizes.values()), ticks // 8
+    aimed, _ = aimed_events(mapped, int(rng.integers(1 << 30)), most_ticks=3 * eighth)
+    aimed = aimed.between(0, 3 * eighth)
+    steered = np.zeros((3 * eighth * bool(len(aimed)), lines), bool)
+    steered[aimed.tick, aimed.line] = True
+    parts = [np.zeros((eighth, lines), bool), np.ones((eighth, lines), bool), steered]
+    parts.append(random_raster(rng, ticks - sum(map(len, parts)), lines))
+    return from_raster(sizes, np.concatenate([parts[i] for i in rng.permutation(len(parts))]))
