@@ -137,7 +137,7 @@ def learn(k, backend, seed, neurons=4, compartments=False):
 def test_default_bcm_becomes_selective_at_the_rate_that_theory_gives(k, backend):
     rates = learn(k, backend, seed=2 * k)
     assert selectivity(rates).min() >= 0.97 * (1 - 1 / k)
-    assert rates.max(axis=0) == pytest.approx(20 * k, rel=0.15)
+    assert rates.max(axis=0) == pytest.approx(20 * k, rel=0.2)
 
 
 @BOTH

@@ -1,0 +1,58 @@
+"""Spiking BCM neurons grow oriented receptive fields from natural images, float beside integer.
+
+python examples/receptive_fields.py [FOLDER_OF_IMAGES]
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from dendrogate.api.cortex import ANGLES_DEG, VIEW_S, Rearing, newborn, orientation_index
+from dendrogate.models import retina
+from dendrogate.output import output_folder
+from dendrogate.report.style import new_figure, save
+
+BACKENDS = {"float": "float", "fixed": "integer, 8-bit weights"}
+
+
+def main(
+    out: Path, images: Path | None = None, neurons: int = 12, views: int = 60_000, seed: int = 0
+) -> dict[str, np.ndarray]:
+    """Each backend's orientation indices: a row from before learning and a row from after."""
+    rng = np.random.default_rng(seed)
+    seen = retina.patches(retina.load_scenes(images), rng, views)
+    network, indices = newborn(neurons, 1, rng), {}
+    figure = new_figure(10, 4.6)
+    figure.suptitle(f"After {views * VIEW_S / 60:.0f} simulated minutes (red: ON, blue: OFF)")
+    panels = figure.subplots(2, 2, height_ratios=[1, 1.1], sharey="row").T
+    for (backend, title), (fields, curves) in zip(BACKENDS.items(), panels, strict=True):
+        cortex = Rearing(network, backend, seed)
+        before = cortex.tuning_hz()[0]
+        cortex.show(seen)
+        after = cortex.tuning_hz()[0]
+        indices[backend] = np.array([orientation_index(before), orientation_index(after)])
+        pictures = cortex.fields_mv[0][after.argmax(axis=0).argsort()]
+        padding = ((0, neurons % 2), (0, 1), (0, 1))
+        tiles = np.pad(pictures, padding, constant_values=np.nan)
+        mosaic = np.vstack([np.hstack(list(row)) for row in np.split(tiles, 2)])
+        fields.imshow(mosaic, cmap="RdBu_r", vmin=-2, vmax=2)
+        fields.set_axis_off()
+        fields.set_title(f"{title}: orientation index {np.median(indices[backend][1]):.2f}")
+        curves.plot([*ANGLES_DEG, 180], np.vstack([after, after[:1]]), lw=1)
+        curves.plot(ANGLES_DEG, before.mean(axis=1), "k--", label="before learning")
+        curves.set(xlabel="orientation of the grating (degrees)", xticks=range(0, 181, 45))
+    panels[0, 1].set_ylabel("rate (Hz)")
+    panels[0, 1].legend(frameon=False, loc="upper left", bbox_to_anchor=(0, 1.17))
+    with output_folder(out, "receptive_fields", seed=seed) as output:
+        save(figure, output.staging / "receptive_fields.png")
+    return indices
+
+
+if __name__ == "__main__":
+    folder = Path("build/examples")
+    for name, found in main(folder, Path(sys.argv[1]) if sys.argv[1:] else None).items():
+        print(
+            f"{name}: median orientation index before and after", np.median(found, axis=1).round(2)
+        )
+    print(folder / "receptive_fields.png")
