@@ -11,10 +11,13 @@ from .api.analyze_geometry import analyze_gabor as analyze_gabor
 from .api.analyze_geometry import analyze_overlap as analyze_overlap
 from .api.analyze_geometry import analyze_spontaneous as analyze_spontaneous
 from .api.batch import run_batch as run_batch
+from .api.build import build as build
 from .api.check import check as check
 from .api.cosim import cosim as cosim
+from .api.doctor import doctor as doctor
 from .api.export import export as export
 from .api.fit import fit as fit
+from .api.flash import flash as flash
 from .api.import_ import import_file as import_file
 from .api.import_nir import import_nir as import_nir
 from .api.import_swc import import_swc as import_swc
@@ -30,6 +33,7 @@ from .errors import ToolError as ToolError
 from .formats.activity import read_run as read_run
 from .formats.spikes import from_tonic as from_tonic
 from .formats.spikes import read_spikes as read_spikes
+from .fpga.host import connect as connect
 from .models.result import Result as Result
 from .network import Array as Array
 from .network import Bell as Bell
