@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 PACKERS = {"ice40": "icepack", "ecp5": "ecppack"}
 SUFFIXES = {"ice40": ".bin", "ecp5": ".bit"}
 _NOMINAL_MHZ = {"ice40": 48.0, "ecp5": 100.0}
-"""What nextpnr is told. It works on the slowest paths whatever the target, so the layout is the same."""
+"""What nextpnr is told. Its layout is the same for any target."""
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,8 @@ class Board:
     """An FPGA with an oscillator and a UART."""
 
     name: str
+    source: str
+    """What `load_board` takes to find it again, from any folder."""
     chip: Chip
     package: str
     constraints: Path
@@ -79,6 +81,7 @@ def load_board(board: "Board | str | Path") -> Board:
             **table
             | {
                 "name": path.stem,
+                "source": path.stem if path.parent == BUNDLED else str(path.absolute()),
                 "chip": CHIPS[table["chip"]],
                 "constraints": path.parent / table["constraints"],
                 "held_high": tuple(table.get("held_high", ())),

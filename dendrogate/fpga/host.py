@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -24,7 +25,7 @@ _BLOCK_WORDS = 1 << 16
 
 
 def design_on(mapped: MappedNetwork, identity: tuple[int, ...], seed: int) -> Design:
-    """The design for a bitstream with this identity; `CheckFailed` if it cannot hold the network."""
+    """The design for a bitstream of this identity; `CheckFailed` if it cannot hold the network."""
     if identity[0] == UNROLLED:
         design = UnrolledDesign(mapped, seed)
         design.check_identity(identity)
@@ -232,7 +233,7 @@ class _Gather:
 
 def connect(
     network: Network | MappedNetwork,
-    port: str,
+    port: str | Path | None,
     *,
     seed: int = 0,
     record_v: bool = False,
@@ -240,6 +241,11 @@ def connect(
     patience_s: float = 5.0,
 ) -> Connection:
     """Load ``network`` onto the board at the serial ``port``, whose bitstream must hold it."""
+    if not port:
+        raise InputError(
+            "give the board's serial port with --port, such as /dev/ttyUSB1; "
+            "--port virtual simulates a board"
+        )
     with ExitStack() as stack:
         link = Link(stack.enter_context(open_port(str(port))), patience_s=patience_s)
         connection = Connection(link, record_v=record_v, realtime=realtime)

@@ -63,7 +63,7 @@ def _edit_ecp5(config: str, cells: dict[str, Any], clocking: Clocking) -> str:
 
 
 def _set_word(config: str, tile: str, name: str, bits: str) -> str:
-    """Set the word ``name`` in the section that starts with ``tile``, or in any if that is empty."""
+    """Set the word ``name`` in the section that starts with ``tile``, or in any without one."""
     within = r"(?:.+\n)*?" if tile else ""
     found = re.search(rf"{re.escape(tile)}{within}word: {re.escape(name)} ([01]+)", config)
     if not found or len(found[1]) != len(bits):

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from dendrogate.errors import ToolError
 
 _COMPLETE = ".complete"
+_NAME_LENGTH = 24
 _KEEP_UNUSED_S = 14 * 24 * 3600
 
 
@@ -73,7 +74,7 @@ def cached(kind: str, key: Iterable[object], make: Callable[[Path], object]) -> 
         digest.update(
             hashlib.sha256(part if isinstance(part, bytes) else str(part).encode()).digest()
         )
-    folder = builds_root() / kind / digest.hexdigest()[:24]
+    folder = builds_root() / kind / digest.hexdigest()[:_NAME_LENGTH]
     if not is_complete(folder):
         remove_unused(folder.parent, _KEEP_UNUSED_S)
     make_once(folder, make)
@@ -84,7 +85,7 @@ def cached(kind: str, key: Iterable[object], make: Callable[[Path], object]) -> 
 
 def remove_unused(kind_folder: Path, unused_s: float) -> None:
     """Remove the entries of one kind that are not being made and were last used that long ago."""
-    for lock in kind_folder.glob("*.lock"):
+    for lock in kind_folder.glob("[0-9a-f]" * _NAME_LENGTH + ".lock"):
         folder = lock.with_suffix("")
         with suppress(Timeout, OSError):
             if time.time() - folder.stat().st_mtime >= unused_s:

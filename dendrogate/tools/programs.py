@@ -110,6 +110,11 @@ def on_path(name: str) -> Tool | None:
     return Tool(name, version, "PATH", (str(Path(path).absolute()),))
 
 
+def version_option(name: str) -> str:
+    """The option with which a native program prints its version and ends."""
+    return _NATIVE[name].version_option
+
+
 def own_prefix(name: str, *, install: bool = True) -> Path:
     """The folder of dendrogate's own copy of a program from conda-forge."""
     return conda_prefix(name, _NATIVE[name].conda, install=install)

@@ -127,7 +127,7 @@ class Program:
     """The engine's line for each line of the network's driven inputs."""
     output_lines: NDArray[np.int64]
     """The engine's line for each neuron."""
-    voltages: Readout
+    voltages: Fields
     """One for each neuron."""
     weights: Mapping[WeightKey, Fields]
     """All that learn, and any others that are in memory; in the order of pairs, or of neurons."""

@@ -6,7 +6,7 @@ of 16-bit little-endian fields, and then data:
 - from the host: the ``position`` of its data (with the flags `RESTART` and `REWIND`), and ``ack``,
   the position of the next byte that it wants;
 - from the board: ``received``, the position of the next byte that it wants (with the flag
-  `FRESH`); ``limit``, the first position for which it has no room; and the ``position`` of its data.
+  `FRESH`); ``limit``, the first position for which it has no room; and its data's ``position``.
 
 The board takes a frame's data only if the frame is good and starts at ``received``. It keeps what
 it sent until ``ack`` passes it, and goes back to ``ack`` on `REWIND`. All timeouts are the host's.
@@ -124,7 +124,7 @@ class Inbox(wiring.Component):
 
 
 class Outbox(wiring.Component):
-    """Sends a frame whenever there is new data, or after ``answer``. Takes a byte every two clocks."""
+    """Sends a frame when there is new data, or after ``answer``. Takes a byte every two clocks."""
 
     data: Any
     frames: Any

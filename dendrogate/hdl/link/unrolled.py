@@ -166,7 +166,7 @@ class UnrolledDesign:
             writes=(),
             input_lines=np.arange(sum(network.driven_inputs.values())),
             output_lines=np.arange(network.neurons),
-            voltages=Readout(voltages.addresses, voltages.decode),
+            voltages=voltages,
             weights=weights,
             saturations=Readout(np.zeros(1, np.int64), lambda words: words.astype(np.int64)),
         )
