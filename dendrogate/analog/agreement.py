@@ -1,4 +1,4 @@
-"""A neuron's digital record beside its transistor-level run: calibration, and how far they agree."""
+"""A neuron's digital record beside its transistor-level run: calibration and agreement."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -35,7 +35,7 @@ class DigitalTrace:
         rasters: Mapping[str, NDArray[Any]],
         v_mv: Floats,
     ) -> "DigitalTrace":
-        """From arrays by tick: its population's compartments and voltages, and all groups' lines."""
+        """From arrays by tick: its population's compartments and V, and all groups' lines."""
         lines = neuron.lines_in(np.arange(len(v_mv)), active, rasters)
         return cls(lines, v_mv[:, neuron.index], rasters[neuron.population][:, neuron.index] != 0)
 
@@ -126,14 +126,14 @@ def _unreset_mv(neuron: Neuron, trace: DigitalTrace) -> Floats:
 
 
 def _margin_mv(neuron: Neuron, tested_mv: Floats) -> float:
-    """Half the gap below the threshold that V never enters, up to half a weight step.
+    """Half the gap below the threshold that V never enters, up to 1% of its height.
 
     Where whole weights add up to the threshold exactly, the RTL fires, and so must the comparator.
     """
     gaps_mv = neuron.threshold_mv - tested_mv
     tie = np.abs(gaps_mv) < neuron.weight_step_mv / 100
     below = gaps_mv[(gaps_mv > 0) & ~tie]
-    return float(below.min(initial=neuron.weight_step_mv)) / 2 if tie.any() else 0.0
+    return float(below.min(initial=neuron.span_mv / 50)) / 2 if tie.any() else 0.0
 
 
 def _trimmed(neuron: Neuron, scales: Scales, lines: np.ndarray, trace: AnalogTrace) -> Scales:

@@ -32,7 +32,7 @@ class Chip:
     number: int
 
     def curves(self, stream: int, count: int) -> Iterator[tuple[slice, Floats]]:
-        """What ``count`` registers deliver for each magnitude, in weight steps, a part at a time."""
+        """What ``count`` registers deliver for each magnitude, in weight steps, part by part."""
         model = self.model
         shared = np.random.default_rng([self.seed, self.number, 1]).standard_normal(
             len(model.shared)
@@ -112,7 +112,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class ChipStudy:
-    """``learning`` is there for a network with plasticity; in the other two, weights stand still."""
+    """``learning`` is for a network with plasticity; in the other two, weights stand still."""
 
     ticks: int
     curve_error_lsb: float

@@ -45,7 +45,7 @@ class Check:
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """``unheld`` counts the weights at the most negative code, which registers hold a step weaker."""
+    """``unheld`` counts the weights at the most negative code, which are held a step weaker."""
 
     register: RegisterStudy
     tolerances: Tolerances

@@ -1,7 +1,7 @@
-"""Device mismatch: Monte Carlo in SPICE, its yield, and a linear model for whole chips of registers.
+"""Device mismatch: Monte Carlo in SPICE, its yield, and a linear model for whole chips.
 
-Each transistor's threshold and gain are drawn by Pelgrom's law and set in the loaded circuit. Unit
-devices in parallel get the mean of their draws, whose spread is smaller by the root of their number.
+Each transistor's threshold and gain are drawn by Pelgrom's law and set in the loaded circuit. Units
+in parallel get the mean of their draws, whose spread is smaller by the root of their number.
 """
 
 import math
@@ -110,7 +110,7 @@ def monte_carlo(
     sizes: RegisterSizes,
     samples: int,
     *,
-    conditions: Conditions = Conditions(),  # noqa: B008
+    conditions: Conditions = Conditions(),
     seed: int = 0,
     executor: Executor | None = None,
 ) -> Transfer:

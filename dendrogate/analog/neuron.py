@@ -21,7 +21,7 @@ MAX_LINES = 512
 MAX_REFRACTORY_TICKS = 64
 CLOCK_FALLS, WINDOW_OPENS, WINDOW_CLOSES = 0.08, 0.2, 0.95
 """Times within a tick. The clock's rise, at 0, latches the last tick's output. The lines change as
-it falls, and the legs settle. Synapses conduct during the window, and then the comparator settles."""
+it falls, and the legs settle. Synapses conduct in the window, and then the comparator settles."""
 _SWING = (0.12, 0.68)
 """The membrane's range, as shares of the supply, in which the mirrors remain current sources."""
 _THRESHOLD_SHARE = 0.15
@@ -72,6 +72,11 @@ class Neuron:
     def kept(self) -> float:
         """The share of V that outlasts a tick."""
         return math.exp(-1 / self.tau_ticks)
+
+    @property
+    def span_mv(self) -> float:
+        """The threshold's height above rest, or above the reset level if that is more."""
+        return max(abs(self.threshold_mv), self.threshold_mv - self.lower_mv)
 
     def units(self, sign: int) -> int:
         """The unit legs that excite (+1) or inhibit (-1)."""
@@ -190,10 +195,10 @@ def describe(mapped: MappedNetwork, population: str, index: int) -> Neuron:
 
 @dataclass(frozen=True)
 class Scales:
-    """How the circuit stands for the model: a tick lasts ``tick_s``, and 1 mV is ``v_per_mv`` volts.
+    """How the circuit stands for the model: a tick is ``tick_s``, and 1 mV is ``v_per_mv`` volts.
 
     Calibration sets the rest: ``lsb_a``, the current that a unit leg is taken to give; the factor
-    ``fall_trim`` on the fall resistor; and ``margin_mv``, by which the comparator's level is lowered.
+    ``fall_trim`` on the fall resistor; and ``margin_mv``, which lowers the comparator's level.
     """
 
     tick_s: float
@@ -229,12 +234,11 @@ def choose_scales(neuron: Neuron, supply_v: float, lsb_a: float, reached_mv: Flo
     A tick is 1 us, or as many as keep the capacitor large beside the switches' own capacitance.
     """
     reached_mv = np.append(reached_mv, [0, neuron.threshold_mv, neuron.lower_mv, neuron.initial_mv])
-    span_mv = max(abs(neuron.threshold_mv), abs(neuron.threshold_mv - neuron.lower_mv))
     mv_per_share = max(
-        span_mv / _THRESHOLD_SHARE,
+        neuron.span_mv / _THRESHOLD_SHARE,
         1.25 * reached_mv.min() / (_SWING[0] - REST),
         1.25 * reached_mv.max() / (_SWING[1] - REST),
     )
     first = Scales(1e-6, float(f"{supply_v / mv_per_share:.2g}"), lsb_a)
     longer = math.ceil(_LEAST_CAPACITANCE_F / first.capacitance_f(neuron))
-    return Scales(longer * 1e-6, first.v_per_mv, lsb_a)
+    return Scales(longer / 1e6, first.v_per_mv, lsb_a)

@@ -19,7 +19,7 @@ from dendrogate.progress import Progress
 
 _EDGE = 0.002
 _LONGEST_STEP = 0.1
-_OPTIONS = "method=gear bypass=1 gmin=1e-14 trtol=50 chgtol=1e-12 abstol=1e-9 vntol=1e-4"
+_OPTIONS = "method=gear gmin=1e-14 trtol=50 chgtol=1e-12 abstol=1e-9 vntol=1e-4"
 """The membrane holds picocoulombs, so the time step need not follow each gate's femtocoulombs."""
 _Lines = Callable[[Simulation, str, float], float]
 

@@ -38,7 +38,7 @@ def smallest_register(
     max_inl_lsb: float,
     min_yield: float,
     *,
-    conditions: Conditions = Conditions(),  # noqa: B008
+    conditions: Conditions = Conditions(),
     seed: int = 0,
 ) -> Sizing:
     """The least gate area, on a grid of unit legs and mirrors, that meets both targets.

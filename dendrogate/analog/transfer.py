@@ -85,8 +85,8 @@ class RegisterBench:
     def __init__(
         self,
         pdk: Pdk,
-        sizes: RegisterSizes = RegisterSizes(),  # noqa: B008
-        conditions: Conditions = Conditions(),  # noqa: B008
+        sizes: RegisterSizes = RegisterSizes(),
+        conditions: Conditions = Conditions(),
     ) -> None:
         self.pdk, self.sizes, self.conditions = pdk, sizes, conditions
         self.deck = register_deck(pdk, sizes, conditions)
@@ -107,10 +107,12 @@ class RegisterBench:
     def pulses(self, probes: list[str]) -> Floats:
         """The bench's transient at full scale; the first row is the time."""
         self.simulation.set_option("reltol", 1e-4)
+        self.simulation.set_option("bypass", 0)  # It does not conserve charge.
         try:
             return self.simulation.transient(PULSE_S / 40, 3 * PULSE_S, probes)
         finally:
             self.simulation.set_option("reltol", _RELTOL)
+            self.simulation.set_option("bypass", 1)
 
 
 def register_netlist(pdk: Pdk, sizes: RegisterSizes, conditions: Conditions) -> str:

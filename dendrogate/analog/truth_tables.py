@@ -63,7 +63,7 @@ def summation_table(
     pdk: Pdk,
     sizes: RegisterSizes,
     conditions: Conditions,
-    summation: SummationSizes = SummationSizes(),  # noqa: B008
+    summation: SummationSizes = SummationSizes(),
 ) -> TruthTable:
     """Figure 8, which has no digital counterpart. Its floor is always a biased source."""
     biased = sizes if sizes.style == "biased" else RegisterSizes(sizes.bits)

@@ -15,11 +15,12 @@ from dendrogate.analog.pdk import Conditions, load_pdk
 from dendrogate.analog.register_study import study_register
 from dendrogate.analog.sizing import smallest_register
 from dendrogate.analog.weights import count_unheld
+from dendrogate.api.networks import NetworkSource, loaded
 from dendrogate.api.spice_files import SpiceResult, write
 from dendrogate.errors import InputError, located
 from dendrogate.executor import Executor
 from dendrogate.mapping import MappedNetwork, map_network
-from dendrogate.network import Network, Spikes, load, values
+from dendrogate.network import Network, Spikes, values
 from dendrogate.output import output_folder
 
 log = logging.getLogger(__name__)
@@ -59,7 +60,7 @@ def _refuse_unused(used: object, reason: str, **options: Any) -> None:
 
 
 def spice(
-    network: Network | str | Path,
+    network: NetworkSource,
     *,
     levels: str | Collection[str] = (),
     pdk: str | Path | None = None,
@@ -119,7 +120,7 @@ def spice(
     tolerances = Tolerances(max_inl_lsb, min_yield, max_count_error, max_chip_error)
 
     name = "the network" if isinstance(network, Network) else str(network)
-    network = network if isinstance(network, Network) else load(network)
+    network = loaded(network)
     with located(name):
         mapped = _mapped(network, bits)
     if isinstance(inputs, str | Path):

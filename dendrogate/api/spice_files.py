@@ -17,7 +17,7 @@ from dendrogate.analog.transfer import register_netlist
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-NETLIST, REPORT = "register.cir", "register.png"
+NETLIST, REPORT = "register.cir", "report.html"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -89,12 +89,12 @@ def _table(path: Path, header: Iterable[str], rows: Iterable[Sequence[object]]) 
 
 def write(result: SpiceResult, folder: Path) -> None:
     """The decks, the tables and the report."""
-    from dendrogate.report.style import save
+    from dendrogate.report.analog_page import page
 
     study = result.register
     conditions, transfer = study.nominal.conditions, study.nominal.transfer
     texts = {NETLIST: register_netlist(study.pdk, study.sizes, conditions)}
-    save(result.plot(), folder / REPORT)
+    page(result, result.name).write(folder / REPORT)
     texts |= {f"{table.name}.cir": table.netlist for table in study.tables}
     if run := result.neuron or result.loop:
         texts["neuron.cir"] = run.bench.netlist(run.digital.lines)

@@ -6,6 +6,8 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from dendrogate.text import aligned
+
 if TYPE_CHECKING:
     from dendrogate.analog.agreement import Agreement
     from dendrogate.analog.characterise import Characteristics
@@ -121,17 +123,16 @@ def checks_table(found: Comparison) -> Rows:
     return [["check", "", "limit", "found"], *rows]
 
 
-def _aligned(rows: Rows) -> list[str]:
-    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
-    return ["", *("".join(map(str.ljust, row, widths)).rstrip() for row in rows), ""]
+def _apart(rows: Rows) -> list[str]:
+    return ["", *aligned(rows), ""]
 
 
 def summary(found: Comparison) -> str:
-    lines = [*register_words(found), *mismatch_words(found), *_aligned(range_table(found))]
+    lines = [*register_words(found), *mismatch_words(found), *_apart(range_table(found))]
     for title, run in (("Neuron", found.neuron), ("Closed loop", found.loop)):
         if run:
             first, *others = neuron_words(run)
             lines += [f"{title}: {first}", *others, ""]
     if found.chips:
-        lines += [*chips_words(found.chips), *_aligned(chips_table(found.chips))]
-    return "\n".join(lines + _aligned(checks_table(found))[1:])
+        lines += [*chips_words(found.chips), *_apart(chips_table(found.chips))]
+    return "\n".join([*lines, *aligned(checks_table(found))])

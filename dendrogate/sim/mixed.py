@@ -31,7 +31,9 @@ log = logging.getLogger(__name__)
 class _Recording:
     """A running RTL simulation, and what it has shown so far of one population and all lines."""
 
-    def __init__(self, mapped: MappedNetwork, plan: NeuronPlan, player: Player, run: Simulation):
+    def __init__(
+        self, mapped: MappedNetwork, plan: NeuronPlan, player: Player, run: Simulation
+    ) -> None:
         self._player, self._run = player, run
         self._population = population = mapped.populations[plan.neuron.population]
         shape = (plan.ticks, population.size)

@@ -1,4 +1,4 @@
-"""What circuits are built from: sized transistors, blocks of them, and a deck to hold the blocks."""
+"""What circuits are built from: sized transistors, blocks of them, and a deck to hold those."""
 
 import math
 from collections.abc import Sequence

@@ -59,7 +59,7 @@ def dendrite(pdk: Pdk, sizes: RegisterSizes, proximal: Branch) -> Block:
     return block
 
 
-def summing(pdk: Pdk, units: int, finger: Size = Size(3, 4)) -> Block:  # noqa: B008
+def summing(pdk: Pdk, units: int, finger: Size = Size(3, 4)) -> Block:
     """Takes the current that enters ``inhibit``, up to ``units`` legs' worth, out of ``excite``."""
     block = Block(pdk, "summing", "excite inhibit")
     block.nmos("diode", "inhibit inhibit 0", finger, fingers(units))
@@ -82,9 +82,9 @@ class SummationSizes:
 def analog_summation(pdk: Pdk, register: RegisterSizes, sizes: SummationSizes) -> Block:
     """Figure 8: the outputs of a far and a near distal compartment raise a weight by their sum.
 
-    The far one passes the gate M1 only while the near one is active. Each current passes a diode M2 into the
-    resistor M3, whose voltage sets the current of M4 and also holds back the diodes: the sum is
-    less than its parts. M5 is the floor, and M6 the mirror that feeds ``out``.
+    The far one passes the gate M1 only while the near one is active. Each current passes a diode M2
+    into the resistor M3, whose voltage sets the current of M4 and also holds back the diodes: the
+    sum is less than its parts. M5 is the floor, and M6 the mirror that feeds ``out``.
     """
     block = Block(pdk, "analog_summation", "far near out bias vdd")
     block.place("near_n", inverter(pdk), a="near", y="near_n")

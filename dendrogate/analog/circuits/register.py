@@ -61,7 +61,7 @@ def fingers(units: int) -> int:
 def weight_source(pdk: Pdk, sizes: RegisterSizes, name: str, legs: Sequence[int]) -> Block:
     """Legs of ``legs[k]`` units, switched by ``leg<k>``, with their mirror and synaptic switch.
 
-    The current leaves by ``out`` while ``on``, and by ``dump`` otherwise, so the mirror stays ready.
+    The current leaves by ``out`` while ``on``, and else by ``dump``, so the mirror stays ready.
     """
     gates = " ".join(f"leg{k}" for k in range(len(legs)))
     block = Block(pdk, name, f"{gates} on off out dump bias vdd")
