@@ -55,6 +55,8 @@ class WeightSet:
 
     def error(self, step_mv: float) -> float:
         """What rounding costs: the RMS error over the RMS weight."""
+        if math.isinf(step_mv):
+            return 0.0
         squared_error = squared = 0.0
         for start in range(0, len(self.weights_mv), _CHUNK):
             weights = self.weights_mv[start : start + _CHUNK]
