@@ -66,14 +66,14 @@ def analyze_calcium(
     decay, rise = (
         np.median(ms[fitted]) if fitted.any() else np.nan for ms in (fit.decay_ms, fit.rise_ms)
     )
-    lines = [f"{len(cells):,} cells, {cells.shape[1]:,} frames at {rate_hz:.4g} Hz."]
+    lines = [f"Cells: {len(cells):,}, of {cells.shape[1]:,} frames at {rate_hz:.4g} Hz."]
     if fitted.any():
         lines.append(f"Median decay {decay:.0f} ms, rise {rise:.0f} ms.")
     if gaps := int(fit.missing_frames.sum()):
         lines.append(f"{gaps:,} missing frames have no spikes.")
     for flag, count in Counter(filter(None, fit.flags)).items():
         first = names[fit.flags.index(flag)]
-        lines.append(f"Flagged {count:,} cells, the first being {first}: {calcium.FLAGS[flag]}.")
+        lines.append(f"Flagged, as {calcium.FLAGS[flag]}: {count:,}, first cell {first}.")
     fields = ("decay_ms", "rise_ms", "baseline", "noise", "penalty", "missing_frames")
     per_cell = {"cell": names} | {key: getattr(fit, key) for key in fields} | more
     summary = {

@@ -8,22 +8,33 @@ import numpy as np
 from dendrogate.analysis import geometry
 from dendrogate.api.analyze import Analysis, Source, figures, numbers, place, traces_of
 from dendrogate.errors import InputError, located
+from dendrogate.formats.traces import read_responses
+
+
+def _responses(source: Source, stimulus_axis: int | None) -> np.ndarray:
+    """Neurons by stimuli, after an axis of repeats if there is one."""
+    values, shown = (
+        read_responses(source) if isinstance(source, str | Path) else (numbers(source), 1)
+    )
+    if values.ndim == 3 and len(values) != 2 == values.shape[2]:
+        values = np.moveaxis(values, 2, 0)
+    turned = (shown if stimulus_axis is None else stimulus_axis) == 0 and values.ndim > 1
+    return values.mT if turned else values
 
 
 def _repeats(
-    first: Source, second: Source | None, stimulus_axis: int
+    first: Source, second: Source | None, stimulus_axis: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Two arrays of neurons by stimuli, from two sources or from one that holds both."""
+    responses = _responses(first, stimulus_axis)
     if second is not None:
-        one, two = numbers(first), numbers(second)
-    elif (both := numbers(first)).ndim == 3 and 2 in both.shape[::2]:
-        one, two = both if len(both) == 2 else np.moveaxis(both, 2, 0)
-    else:
+        return responses, _responses(second, stimulus_axis)
+    if responses.ndim != 3 or len(responses) != 2:
         raise InputError(
-            f"{place(first, 'the responses')} has shape {both.shape}; give a second repeat, or "
-            "one array of 2 repeats by neurons by stimuli"
+            f"{place(first, 'the responses')} has shape {responses.shape}; give a second repeat, "
+            "or one array of 2 repeats by neurons by stimuli"
         )
-    return (one, two) if stimulus_axis else (one.T, two.T)
+    return responses[0], responses[1]
 
 
 def _size(responses: np.ndarray) -> str:
@@ -41,7 +52,7 @@ def analyze_dimensions(
     second: Source | None = None,
     *,
     max_rank: int = 512,
-    stimulus_axis: int = 1,
+    stimulus_axis: int | None = None,
     out: str | Path | None = None,
 ) -> Analysis[Dimensions]:
     """The dimensionality of responses to stimuli; ``max_rank=0`` leaves out the rectified model."""
@@ -83,7 +94,7 @@ def analyze_gabor(
     second: Source | None = None,
     *,
     images: Source,
-    stimulus_axis: int = 1,
+    stimulus_axis: int | None = None,
     out: str | Path | None = None,
 ) -> Analysis[geometry.GaborModel]:
     """Compare the responses with those of each neuron's best Gabor filter on the ``images``."""
@@ -165,7 +176,7 @@ def analyze_overlap(
     *,
     spontaneous: Source,
     dimensions: int | None = None,
-    stimulus_axis: int = 1,
+    stimulus_axis: int | None = None,
     time_axis: int | None = None,
     seed: int = 0,
     out: str | Path | None = None,

@@ -141,7 +141,7 @@ def _synapses(parser: Parser) -> None:
 def _repeats(parser: Parser) -> None:
     parser.add_argument("first", metavar="REPEAT1", help=f"neurons by stimuli: {_FILES}")
     parser.add_argument("second", nargs="?", metavar="REPEAT2", help="unless REPEAT1 holds both")
-    text = "0 if each row is a stimulus (default: 1, each column)"
+    text = "0 if each row is a stimulus (default: 1, unless a table has a stimulus column)"
     parser.add_argument("--stimulus-axis", type=int, choices=(0, 1), help=text)
 
 

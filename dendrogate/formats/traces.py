@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 _BUNDLES = (".mat", ".npz")
 _TRACE_NAMES = ("F", "dF_traces", "fluo_mean", "dff", "dFF", "traces")
 """What Suite2p, CASCADE and others call their traces."""
-_SECONDS = {"time_s": 1.0, "time_sec": 1.0, "seconds": 1.0, "time_ms": 0.001}
+_SECONDS = {"time_s": 1.0, "time_sec": 1.0, "time_seconds": 1.0, "seconds": 1.0, "time_ms": 0.001}
 _COUNTERS = ("time", "t", "timestamp", "frame", "frames", "index", "slice", "stimulus")
 _CELL_COUNTERS = ("neuron", "cell", "roi", "cell_id", "neuron_id", "roi_id")
 
@@ -141,28 +141,47 @@ def _refuse_blank_frames(table: Table) -> None:
             )
 
 
+def _row_names(table: Table) -> tuple[str, ...] | None:
+    """The cells' names, if the first column shows that each row is a cell."""
+    if table.width < 2 or table.find(*_SECONDS, *_COUNTERS) is not None:
+        return None
+    if not table.holds_numbers(0):
+        codes, labels = table.labels(0)
+        return tuple(labels[code] for code in codes)
+    if table.width > 2 and table.find(*_CELL_COUNTERS) == 0:
+        return tuple(f"{number:.15g}" for number in table.numbers(0))
+    return None
+
+
+def _clocks(table: Table) -> dict[int, float | None]:
+    """The columns that count the rows, each with its unit in seconds if it has one."""
+    units = _SECONDS | dict.fromkeys(_COUNTERS)
+    clocks = {at: unit for name, unit in units.items() if (at := table.find(name)) is not None}
+    if table.width > 1 and 0 not in clocks and table.holds_numbers(0):
+        untitled = bool(table.names) and not table.names[0].strip()
+        if untitled or _is_ramp(table.numbers(0, gaps=True)):
+            clocks[0] = None
+    return {at: unit for at, unit in clocks.items() if unit or table.holds_numbers(at)}
+
+
 def _from_table(table: Table, *, timed: bool) -> Traces:
     """With ``time_axis`` -1 where the table does not show it."""
     if not len(table):
         raise InputError(f"{table.path}: the table has no rows of numbers; export it again")
-    if table.width > 1 and not table.holds_numbers(0):
-        codes, labels = table.labels(0)
-        return Traces(table.matrix(1, gaps=True), 1, tuple(labels[code] for code in codes))
-    units = _SECONDS | dict.fromkeys(_COUNTERS)
-    clocks = {at: unit for name, unit in units.items() if (at := table.find(name)) is not None}
-    if table.width > 2 and table.find(*_CELL_COUNTERS) == 0:
-        return Traces(table.matrix(1, gaps=True), 1, tuple(f"{n:.15g}" for n in table.numbers(0)))
-    unnamed = not table.names or not table.names[0].strip()
-    if table.width > 1 and unnamed and (table.names or _is_ramp(table.numbers(0, gaps=True))):
-        clocks[0] = None
-    kept = [at for at in range(table.width) if at not in clocks]
+    if names := _row_names(table):
+        return Traces(table.matrix(1, gaps=True), 1, names)
+    clocks, kept, rate_hz = _clocks(table), [], None
+    for at in range(table.width):
+        if at in clocks:
+            log.info("%s: column %d counts the rows, and is no cell.", table.path, at + 1)
+            if timed and (rate := _rate(table.path, table.numbers(at))) and (unit := clocks[at]):
+                rate_hz = rate / unit
+        elif table.holds_numbers(at):
+            kept.append(at)
+        else:
+            log.warning("%s: column %d holds text, and is left out.", table.path, at + 1)
     if not kept:
-        raise InputError(f"{table.path}: the table has times and nothing else; add the cells")
-    rate_hz = None
-    for at, unit in clocks.items():
-        log.info("%s: column %d counts the rows, and is not taken as data.", table.path, at + 1)
-        if timed and (rate := _rate(table.path, table.numbers(at))) and unit:
-            rate_hz = rate / unit
+        raise InputError(f"{table.path}: the table has no column of data; add the cells")
     if timed and not clocks:
         _refuse_blank_frames(table)
     values = np.array([table.numbers(at, gaps=True) for at in kept]).T
@@ -191,6 +210,15 @@ def _read(source: str | Path, *, timed: bool) -> Traces:
 def read_numbers(source: str | Path) -> np.ndarray:
     """The array in a file, as it is laid out there."""
     return _read(source, timed=False).values
+
+
+def read_responses(source: str | Path) -> tuple[np.ndarray, int]:
+    """The array, and its axis of stimuli: 1, unless a table has a ``stimulus`` column."""
+    path = _split(source)[0]
+    if path.suffix.lower() in (".npy", *_BUNDLES):
+        return read_numbers(source), 1
+    table = read_table(path)
+    return _from_table(table, timed=False).values, int(table.find("stimulus") is None)
 
 
 def _smoothness(corner: np.ndarray) -> float:

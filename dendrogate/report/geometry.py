@@ -81,5 +81,5 @@ def overlap_figure(overlap: geometry.Overlap) -> Figure:
     axes.set(xlabel="principal angle between the subspaces", ylabel="cosine", ylim=(0, 1.02))
     axes.set_title(f"{overlap.shared_dimensions} dimensions shared with spontaneous activity")
     axes.locator_params("x", integer=True)
-    axes.legend(frameon=False)
+    figure.legend(loc="outside lower center", frameon=False)
     return figure

@@ -39,7 +39,9 @@ def test_ten_minutes_of_calcium_with_gaps_give_the_wiring(recording):
 
 
 def test_correlograms_give_the_least_squares_coefficients():
-    raster, spikes = independent(4, 20_000, 0.1)
+    raster, _ = independent(4, 20_000, 0.1)
+    raster[-8:] = False  # so that rolling wraps no spikes around
+    spikes = dg.Spikes.from_rasters({"a": raster})
     edges, activity = regression.window_edges(8), raster.T.astype(float)
     covariances = regression.event_covariances(spikes.tick, spikes.line, 4, 20_000, 9)
     np.testing.assert_allclose(covariances, regression.frame_covariances(activity, 9), atol=5e-5)
@@ -48,7 +50,7 @@ def test_correlograms_give_the_least_squares_coefficients():
     design = np.vstack([*past, np.ones(20_000)]).T
     direct = np.linalg.lstsq(design, activity.T)[0][:-1].reshape(4, 4, 4)
     fit = regression.regress(covariances, edges, 20_000)
-    np.testing.assert_allclose(fit.coefficients, direct, atol=5e-4)
+    np.testing.assert_allclose(fit.coefficients, direct, atol=1e-4)
 
 
 @pytest.mark.parametrize("rate_hz", [0.5, 20])

@@ -2,6 +2,7 @@ import csv
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
@@ -84,7 +85,7 @@ def test_simulated_cable_experiments(analyze):
 
 def test_a_synapse_from_tables_of_positions_and_spikes(analyze):
     cable, counts = dg.load_cable(DEMO, 60), np.arange(200) % 23 == 5
-    currents = np.outer(methods.synaptic_activity(counts, 3, 1), 80.0 * (np.arange(60) == 33))
+    currents = np.outer(methods.synaptic_activity(counts, 3, 1), 80.0 * (np.arange(60) == 46))
     scan = methods.observe(cable.simulate(currents), 10, noise_mv=0.5)
     table = [
         np.arange(200).repeat(10),
@@ -98,7 +99,7 @@ def test_a_synapse_from_tables_of_positions_and_spikes(analyze):
         "synapses", DEMO, "scan.csv", "--spikes", "pre.csv", "--noise-mv", 0.5, "--compartments", 60
     )
     weights = np.load(answer["weights_pa"])[0]
-    assert weights[33] == pytest.approx(80, rel=0.1)
+    assert weights[46] == pytest.approx(80, rel=0.1)
     assert planted.score_synapses(cable.tree, weights, currents.max(axis=0)).well_placed > 0.9
 
 
@@ -110,6 +111,10 @@ def test_geometry_commands(analyze):
     np.save("images.npy", images)
     np.save("rest.npy", loadings @ rng.normal(size=(4, 400)) + rng.normal(size=(150, 400)))
     assert analyze("dimensions", "both.npy")["rectified_dimensions"] == 4
+    for name, repeat in zip("ab", np.load("both.npy"), strict=True):
+        pd.DataFrame(repeat.T).add_prefix("n").to_csv(f"{name}.csv", index_label="stimulus")
+    answer = analyze("dimensions", "a.csv", "b.csv", "--max-rank", 0)
+    assert (answer["neurons"], answer["stimuli"]) == (150, 200)
     assert 0 < analyze("gabor", "both.npy", "--images", "images.npy")["signal_explained"] < 0.9
     assert analyze("overlap", "both.npy", "--spontaneous", "rest.npy")["shared_dimensions"] == 4
 

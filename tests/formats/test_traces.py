@@ -34,6 +34,12 @@ WRITERS = {
     "numbered_rows.csv": lambda path: pd.DataFrame(CELLS).to_csv(path),
     "numbered_only.csv": lambda path: pd.DataFrame(CELLS.T).to_csv(path, index=False),
     "named_rows.csv": lambda path: pd.DataFrame(CELLS, [f"c{k}" for k in range(30)]).to_csv(path),
+    "remarks.csv": lambda path: (
+        pd.DataFrame(CELLS.T, pd.Index(TIMES / 60, name="minutes"))
+        .add_prefix("roi")
+        .assign(note="ok")
+        .to_csv(path)
+    ),
     "german.csv": lambda path: (
         pd.DataFrame(CELLS.T, pd.Index(TIMES, name="Time (s)"))
         .add_prefix("roi")
@@ -73,7 +79,7 @@ def test_one_of_several_variables_must_be_named(tmp_path):
         ("a.csv", "time_s,a\n0,1\n0.1,2\n0.2,1\n0.5,3\n", "jump from 0.2 to 0.5"),
         ("a.csv", "a\n1\n2\n\n3\n", "row 5.*write NaN"),
         ("a.csv", "a,b\n1,2\n3,x\n4,5\n", "row 3, column 'b'"),
-        ("a.csv", "time_s\n0\n1\n", "times and nothing else"),
+        ("a.csv", "time_s\n0\n1\n", "no column of data"),
         ("a.mat", "not matlab", "save it again"),
         ("a.npz", "not numpy", "save it again"),
     ],

@@ -40,8 +40,8 @@ class Scan:
                 raise InputError(f"mixing has shape {mixing.shape}, and the readings {v_mv.shape}")
             object.__setattr__(self, "mixing", mixing)
             return
-        sites = np.asarray(self.sites)
-        if sites.dtype.kind not in "iu" or sites.shape not in (v_mv.shape, v_mv.shape[1:]):
+        sites = real_array("sites", np.asarray(self.sites), "compartment numbers", (1, 2))
+        if (sites % 1).any() or sites.shape not in (v_mv.shape, v_mv.shape[1:]):
             raise InputError("sites must be compartment numbers, one for each reading or channel")
         object.__setattr__(self, "sites", np.broadcast_to(sites.astype(np.int64), v_mv.shape))
 

@@ -18,7 +18,7 @@ from dendrogate.errors import InputError
 FLAGS = {
     "missing": "every frame is missing",
     "constant": "the trace is constant",
-    "short": "too few frames for firm time constants",
+    "short": "the frames are too few for firm time constants",
 }
 _FEW_FRAMES = 50
 
@@ -89,7 +89,7 @@ class _Model:
 
 def _fit_cell(y: np.ndarray, given: _Given, spikes: np.ndarray, denoised: np.ndarray) -> tuple:
     """Fill in one cell's rows; return its decay, rise, baseline, noise, penalty, gaps and flag."""
-    y = np.ascontiguousarray(y, float)
+    y = np.require(y, float, "CW")
     first, missing, spread = estimate.survey(y)
     if spread == 0:
         denoised[:] = y[first]
