@@ -8,12 +8,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from dendrogate.api.networks import loaded
 from dendrogate.api.run import InputSpikes, Settings, input_spikes, recorded, simulate, warn
 from dendrogate.errors import InputError, located
 from dendrogate.executor import Executor
 from dendrogate.mapping import map_network
 from dendrogate.models.result import Result
-from dendrogate.network import Network, Spikes, load, values
+from dendrogate.network import Network, Spikes, values
 from dendrogate.progress import Progress
 
 _JOBS_PER_WORKER = 8
@@ -64,7 +65,7 @@ def run_batch(
     ticks = values.integer("ticks", ticks, least=1)
     values.choice("backend", backend, ("fixed", "float"))
     given = {
-        "networks": [n if isinstance(n, Network) else load(n) for n in _listed(networks)],
+        "networks": [loaded(n) for n in _listed(networks)],
         "seeds": _listed(seeds),
         "inputs": _listed(inputs),
     }

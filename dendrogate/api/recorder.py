@@ -9,7 +9,7 @@ import numpy as np
 
 from dendrogate.errors import InputError
 from dendrogate.formats.spike_writer import SpikeWriter
-from dendrogate.models.backend import Block, Floats, joined
+from dendrogate.models.backend import Block, Floats
 from dendrogate.models.result import Result
 from dendrogate.network import Network, Spikes
 
@@ -24,7 +24,8 @@ class Tally:
         self.ticks = self.spike_count = self.saturations = 0
         self.cycles: int | None = None
         self._sizes, self._keep = network.population_sizes, keep
-        self._spikes: list[Spikes] = []
+        # These grow in place, where a list of blocks would need the memory twice.
+        self._tick, self._line = bytearray(), bytearray()
         try:
             self._v_mv = {
                 n: np.empty((ticks, s)) for n, s in self._sizes.items() if keep and record_v
@@ -37,7 +38,8 @@ class Tally:
 
     def add(self, block: Block, ticks: int) -> None:
         if self._keep:
-            self._spikes.append(block.spikes)
+            self._tick += np.ascontiguousarray(block.spikes.tick, np.int64).data
+            self._line += np.ascontiguousarray(block.spikes.line, np.int32).data
         for name, v_mv in self._v_mv.items():
             v_mv[self.ticks : self.ticks + ticks] = block.v_mv[name]
         self.ticks += ticks
@@ -47,7 +49,8 @@ class Tally:
             self.cycles = (self.cycles or 0) + block.cycles
 
     def spikes(self) -> Spikes:
-        return joined(self._sizes, self._spikes)
+        tick, line = np.frombuffer(self._tick, np.int64), np.frombuffer(self._line, np.int32)
+        return Spikes(self._sizes, tick, line)
 
     def v_mv(self) -> dict[str, Floats]:
         return {name: v_mv[: self.ticks] for name, v_mv in self._v_mv.items()}

@@ -2,19 +2,20 @@
 
 import logging
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
+from dendrogate.api.networks import loaded
 from dendrogate.api.recorder import RunFiles, Tally
 from dendrogate.errors import InputError, ToolError, located, suggestion
 from dendrogate.mapping import MappedNetwork, map_network
 from dendrogate.models.backend import Backend
 from dendrogate.models.result import Result
-from dendrogate.network import Network, Spikes, load, values
+from dendrogate.network import Network, Spikes, values
 from dendrogate.progress import Progress, deferred_interrupt
 
 log = logging.getLogger(__name__)
@@ -108,7 +109,7 @@ def run(
     if out is None and (save is not None or not keep):
         raise InputError("save and keep=False need a folder to write to; give out")
     source = None if isinstance(network, Network) else Path(network)
-    network = network if isinstance(network, Network) else load(network)
+    network = loaded(network)
     if (
         save is not None
         and values.choice("save", save, ("learned", "frozen"))
@@ -116,12 +117,14 @@ def run(
     ):
         raise InputError("this network does not learn, so there is nothing to save; add plasticity")
     events = input_spikes(network, inputs, merge=merge)
+    if backend == "fixed" and board is not None:
+        from dendrogate.fpga.boards import load_board
+
+        load_board(board)  # It changes no bit, but a slip in its name should not pass.
     if inputs is None and network.driven_inputs:
         names = ", ".join(map(repr, network.driven_inputs))
         log.info(f"No input spikes were given, so {names} stays silent.")
-    with ExitStack() as stack:
-        if source is not None:
-            stack.enter_context(located(source))
+    with nullcontext() if source is None else located(source):
         mapped = None if backend == "float" else map_network(network)
     with ExitStack() as stack:
         files = None

@@ -2,22 +2,26 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from dendrogate.models.fixed.arithmetic import clamp
 from dendrogate.models.fixed.synapses import Learns, Transfer, transferred
 from dendrogate.models.machine.layout import Link
 from dendrogate.models.machine.native import kernel
-from dendrogate.models.machine.structs import Bytes, Int16s, Int32s, after, count
+from dendrogate.models.machine.structs import Bytes, Int16s, Int32s, Int64s, after, count
 
 
 class Branch(NamedTuple):
     """One compartment of every neuron of a population.
 
     ``excited`` and ``inhibited`` count its active synapses. ``reaches`` says that it and all
-    between it and the soma are active; ``through`` is the same of its parent.
+    between it and the soma are active; ``through`` is the same of its parent. Where it is
+    worked out ahead, its words begin at ``foreseen``, and ``active`` is filled only if ``wanted``.
     """
 
     threshold: int
-    inhibitable: bool
+    foreseen: int
+    wanted: bool
     veto: bool
     excited: Int32s
     inhibited: Int32s
@@ -45,19 +49,33 @@ def _add_active(
 
 
 @kernel
+def is_active(k: int, inhibited: int, lowered: int, threshold: int, veto: bool) -> bool:
+    """No step leaves the range of the counts, so bytes compile to vectors of bytes."""
+    width = type(threshold)
+    net = width(k - min(k, inhibited))
+    enough = (net > 0) & (net >= width(threshold - min(threshold, lowered)))
+    return enough & ((inhibited == 0) | (not veto))
+
+
+@kernel
 def _activate(tree: list[Branch], b: Branch, first: int, size: int, lowered: Int32s) -> None:
     """``lowered`` is scratch space, all 0 before and after."""
-    k, active = after(b.excited, first), after(b.active, first)
+    k, inhibited, active = (
+        after(b.excited, first),
+        after(b.inhibited, first),
+        after(b.active, first),
+    )
     _add_active(tree, b.exciters, first, size, k)
     _add_active(tree, b.lowerers, first, size, lowered)
-    if b.inhibitable:
-        inhibited = after(b.inhibited, first)
-        for i in range(size):
-            k[i] = 0 if b.veto and inhibited[i] else k[i] - inhibited[i]
-            inhibited[i] = 0
     for i in range(size):
-        active[i] = (k[i] >= 1) & (k[i] + lowered[i] >= b.threshold)
-        k[i] = lowered[i] = 0
+        active[i] = is_active(k[i], inhibited[i], lowered[i], np.int32(b.threshold), b.veto)
+        k[i] = inhibited[i] = lowered[i] = 0
+
+
+@kernel
+def _recall(b: Branch, first: int, size: int, words: Int64s, bit: int) -> None:
+    for i in range(first, first + size):
+        b.active[i] = (words[b.foreseen + i] >> bit) & 1
 
 
 @kernel
@@ -80,10 +98,24 @@ def _contribute(b: Branch, first: int, size: int, drive: Int32s) -> None:
 
 
 @kernel
-def sum_tree(tree: list[Branch], first: int, size: int, drive: Int32s, scratch: Int32s) -> None:
-    """Add to ``drive`` for ``size`` neurons from ``first`` on. ``tree`` has its tips first."""
+def sum_tree(
+    tree: list[Branch],
+    first: int,
+    size: int,
+    drive: Int32s,
+    scratch: Int32s,
+    words: Int64s,
+    bit: int,
+) -> None:
+    """Add to ``drive`` for ``size`` neurons from ``first`` on. ``tree`` has its tips first.
+
+    What `ahead` foresaw for this tick is the given ``bit`` of ``words``.
+    """
     for c in range(count(tree)):
-        _activate(tree, tree[c], first, size, scratch)
+        if tree[c].foreseen < 0:
+            _activate(tree, tree[c], first, size, scratch)
+        elif tree[c].wanted:
+            _recall(tree[c], first, size, words, bit)
     for c in range(count(tree) - 1, -1, -1):
         if tree[c].weighted:
             _contribute(tree[c], first, size, drive)

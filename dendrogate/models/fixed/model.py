@@ -11,6 +11,7 @@ from dendrogate.errors import InputError, suggestion
 from dendrogate.mapping import MappedNetwork
 from dendrogate.mapping.projections import Projection
 from dendrogate.models.backend import Block, Weights
+from dendrogate.models.fixed.ahead import WINDOW, Foresight
 from dendrogate.models.fixed.neurons import Neurons
 from dendrogate.models.fixed.synapses import Resources, Synapses, Transfer
 from dendrogate.models.fixed.tick import Shard, advance
@@ -78,9 +79,17 @@ class FixedModel(Model):
         weighted = [(n, c) for n, g in mapped.populations.items() for c in g.compartment_weights]
         for key in self._transfer.keys() - {*mapped.weights, *weighted}:
             raise InputError(f"transfer names {key!r}, which has no weights")
+        self._foresight = Foresight(
+            mapped, self._lines, self.threads, enabled=self.block_ticks >= WINDOW
+        )
         self._neurons = {name: self._population(name, seed) for name in mapped.populations}
         self._plastic: list[tuple[Projection, Int16s]] = []
-        in_order = sorted(self._projections, key=lambda p: (p.source, p.lag))
+        delivered = [
+            p
+            for p in self._projections
+            if p.compartment is None or self._foresight.first_word(p.population, p.compartment) < 0
+        ]
+        in_order = sorted(delivered, key=lambda p: (p.source, p.lag))
         synapses = [self._synapses(projection) for projection in in_order]
         self._add_probes()
         self._shards = [self._shard(t, [s[t] for s in synapses]) for t in range(self.threads)]
@@ -93,7 +102,9 @@ class FixedModel(Model):
             )
             for label in group.compartment_weights
         }
-        return Neurons(self.mapped, group, seed, self._follow, transfer)
+        foreseen = {c: self._foresight.first_word(name, c) for c in group.cell.compartments}
+        record_active = "active" in self._recorded
+        return Neurons(self.mapped, group, seed, self._follow, transfer, foreseen, record_active)
 
     def _transfer_table(self, key: Any, size: int, order: Any, plastic: object) -> list[Transfer]:
         if key not in self._transfer:
@@ -164,6 +175,7 @@ class FixedModel(Model):
         settings = Settings()
         shard = Shard(
             ring=[self._lines.ring],
+            ahead=[self._foresight.shares[thread]],
             projections=synapses,
             tiles=[
                 neurons.tile(part, self._lines.first_word[name], settings)
@@ -171,14 +183,14 @@ class FixedModel(Model):
                 for part in tiles(shares(neurons.group.size, self.threads)[thread])
             ],
             probes=self._probes[thread],
-            high=zeros(max(self.network.sizes.values()), np.int32),
+            high=self._room_for_lines(),
             lowered=zeros(TILE, np.int32),
             total=zeros(TILE, np.int64),
         )
         return Packed(shard)
 
-    def _advance(self, shard: int, block_start: int, start: int, stop: int) -> int:
-        return advance(shard, block_start, start, stop)
+    def _advance(self, shard: int, block_start: int, block_stop: int, start: int, stop: int) -> int:
+        return advance(shard, block_start, block_stop, start, stop)
 
     def step(self, ticks: int, inputs: Spikes | None = None) -> FixedBlock:
         """Run the next ``ticks`` ticks; see `Backend.step`."""

@@ -1,6 +1,6 @@
 """A population's state in the integer model, and the structs through which the kernels see it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,8 @@ class Neurons:
         seed: int,
         follow: Follow,
         transfer: Mapping[str, list[Transfer]],
+        foreseen: Mapping[str, int],
+        record_active: bool,
     ) -> None:
         self.group, self._mapped = group, mapped
         soma, size, rule = group.soma, group.size, group.learning
@@ -53,14 +55,14 @@ class Neurons:
             )
             if isinstance(wave, waves.Wave)
         }
-        inhibited = {
-            p.compartment for p in mapped.projections if p.inhibit and p.population == group.name
-        }
-        self.branches = self._branches(inhibited, transfer)
+        self.branches = self._branches(transfer, foreseen, record_active)
         self._tree = [self.branches[name] for name in group.cell.tips_first]
 
     def _branches(
-        self, inhibited: Collection[str | None], transfer: Mapping[str, list[Transfer]]
+        self,
+        transfer: Mapping[str, list[Transfer]],
+        foreseen: Mapping[str, int],
+        record_active: bool,
     ) -> dict[str, Branch]:
         group, cell, size = self.group, self.group.cell, self.group.size
         place = {name: i for i, name in enumerate(cell.tips_first)}
@@ -70,10 +72,11 @@ class Neurons:
             weighted, on_soma = part.effect == "weight", not part.parents
             branches[name] = Branch(
                 threshold=part.threshold,
-                inhibitable=name in inhibited,
+                foreseen=foreseen[name],
+                wanted=record_active or weighted or any(foreseen[p] < 0 for p in part.parents),
                 veto=part.inhibition == "veto",
                 excited=zeros(size, np.int32),
-                inhibited=zeros(size * (name in inhibited), np.int32),
+                inhibited=zeros(size, np.int32),
                 active=active,
                 exciters=children(cell, name, "excite", place),
                 lowerers=children(cell, name, "dec", place),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dendrogate.models.fixed.arithmetic import clamp, part
-from dendrogate.models.machine.layout import Rows
+from dendrogate.models.machine.layout import Rows, fetch_ahead
 from dendrogate.models.machine.native import kernel
 from dendrogate.models.machine.structs import Floats, Int16s, Int32s, after, count
 
@@ -119,6 +119,8 @@ def deliver(p: Synapses, high: Int32s, spikes: int) -> None:
     if count(p.resources):
         _recover(p.resources[0], rows.lines)
     for j in range(spikes):
+        if not rows.dense:
+            fetch_ahead(rows, high, j, spikes)
         line = high[j]
         start, size = rows.start[line], rows.stop[line] - rows.start[line]
         efficacy = _release(p.resources[0], line) if count(p.resources) else p.efficacy

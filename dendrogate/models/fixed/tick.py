@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from dendrogate.models.fixed.ahead import WINDOW, Ahead, look_ahead
 from dendrogate.models.fixed.dendrites import Branch, sum_tree
 from dendrogate.models.fixed.learning import Rule, learn
 from dendrogate.models.fixed.soma import Soma, update
@@ -26,6 +27,7 @@ class Shard(NamedTuple):
     """``high``, ``lowered`` and ``total`` are scratch space."""
 
     ring: list[Ring]
+    ahead: list[Ahead]
     projections: list[Synapses]
     tiles: list[Tile]
     probes: list[Probe]
@@ -35,10 +37,13 @@ class Shard(NamedTuple):
 
 
 @entry
-def advance(address: int, block_start: int, start: int, stop: int) -> int:
+def advance(address: int, block_start: int, block_stop: int, start: int, stop: int) -> int:
     shard = unpack(Shard, address)
-    ring, saturations = shard.ring[0], 0
+    ring, ahead, saturations = shard.ring[0], shard.ahead[0], 0
     for tick in range(start, stop):
+        bit = (tick - block_start) % WINDOW
+        if bit == 0:
+            look_ahead(ahead, ring, tick, block_stop, shard.high)
         listed_word = listed_lag = spikes = -1
         for j in range(count(shard.projections)):
             rows = shard.projections[j].rows[0]
@@ -51,7 +56,7 @@ def advance(address: int, block_start: int, start: int, stop: int) -> int:
         for j in range(count(shard.tiles)):
             tile = shard.tiles[j]
             soma = tile.soma[0]
-            sum_tree(tile.tree, tile.first, soma.size, soma.drive, shard.lowered)
+            sum_tree(tile.tree, tile.first, soma.size, soma.drive, shard.lowered, ahead.words, bit)
             saturations += update(soma, tick - block_start, shard.total)
             if count(tile.rule):
                 learn(tile.rule[0], soma.high, soma.size)

@@ -81,7 +81,10 @@ def chi_square(stream: Words, freedom: float) -> float:
         z, u = normal(stream), uniform(stream)
         w = 1 + c * z
         v, zz = w * w * w, z * z
-        if w > 0 and (u < 1 - 0.0331 * zz * zz or math.log(u) < zz / 2 + d * (1 - v + math.log(v))):
+        # The first test implies the second, and nearly always spares its logarithms.
+        if zz * zz < 108 * d * min(w, 1.0) * (1 - u) or (
+            w > 0 and math.log(u) < zz / 2 + d * (1 - v + math.log(v))
+        ):
             return scale * d * v
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Collection
 
-import numpy as np
-
 from dendrogate.errors import InputError
 from dendrogate.mapping.projections import Projection, projections
 from dendrogate.models.backend import Block, Weights
@@ -55,7 +53,7 @@ class FloatModel(Model):
                     for part in tiles(shares(neurons.size, self.threads)[thread])
                 ],
                 probes=self._probes[thread],
-                high=zeros(max(network.sizes.values()), np.int32),
+                high=self._room_for_lines(),
                 free_mv=zeros(TILE, float),
             )
             self._shards.append(Packed(shard))
@@ -87,8 +85,8 @@ class FloatModel(Model):
         counts = part.inhibited if projection.inhibit else part.excited
         return [ToCompartment([rows], counts) for rows in self._rows(projection)]
 
-    def _advance(self, shard: int, block_start: int, start: int, stop: int) -> int:
-        return advance(shard, block_start, start, stop)
+    def _advance(self, shard: int, block_start: int, block_stop: int, start: int, stop: int) -> int:
+        return advance(shard, block_start, block_stop, start, stop)
 
     def step(self, ticks: int, inputs: Spikes | None = None) -> Block:
         """Run the next ``ticks`` ticks; see `Backend.step`."""

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from dendrogate.models.machine.layout import Rows
+from dendrogate.models.machine.layout import Rows, fetch_ahead
 from dendrogate.models.machine.native import kernel
 from dendrogate.models.machine.structs import Floats, Int32s, after, count
 
@@ -64,6 +64,8 @@ def weigh(p: ToSoma, high: Int32s, spikes: int) -> None:
     if count(p.short_term):
         _recover(p.short_term[0], rows.lines)
     for j in range(spikes):
+        if not rows.dense:
+            fetch_ahead(rows, high, j, spikes)
         start, size = rows.start[high[j]], rows.stop[high[j]] - rows.start[high[j]]
         weight_mv, target = after(p.weight_mv, start), after(rows.target, start)
         efficacy = _efficacy(p.short_term[0], high[j]) if count(p.short_term) else 1.0
@@ -87,5 +89,6 @@ def weigh(p: ToSoma, high: Int32s, spikes: int) -> None:
 def tally(p: ToCompartment, high: Int32s, spikes: int) -> None:
     rows = p.rows[0]
     for j in range(spikes):
+        fetch_ahead(rows, high, j, spikes)
         for s in range(rows.start[high[j]], rows.stop[high[j]]):
             p.counts[rows.target[s]] += 1

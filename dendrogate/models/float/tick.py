@@ -38,7 +38,7 @@ def _seen(ring: Ring, rows: Rows, tick: int, high: Int32s) -> int:
 
 
 @entry
-def advance(address: int, block_start: int, start: int, stop: int) -> int:
+def advance(address: int, block_start: int, block_stop: int, start: int, stop: int) -> int:
     shard = unpack(Shard, address)
     ring, high = shard.ring[0], shard.high
     for tick in range(start, stop):

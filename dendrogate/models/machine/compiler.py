@@ -15,6 +15,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, overload, register_jitable
 
 from dendrogate.models.machine import native, structs
@@ -22,6 +23,7 @@ from dendrogate.models.machine import native, structs
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 _INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _WORD: Any = ir.IntType(64)
+_BYTES: Any = ir.VectorType(ir.IntType(8), 64)
 
 
 def machine_code(function: Callable[..., Any]) -> bytes:
@@ -60,11 +62,12 @@ def _lowers(primitive: Callable[..., Any]) -> Callable[[Callable[..., Any]], Non
 
     def register(definition: Callable[..., Any]) -> None:
         body: Any = intrinsic(definition)
-        options = {"jit_options": _INNER}
-        if primitive.__code__.co_argcount == 1:
-            overload(primitive, **options)(lambda a: lambda a: body(a))
-        else:
-            overload(primitive, **options)(lambda a, b: lambda a, b: body(a, b))
+        by_arguments = {
+            1: lambda a: lambda a: body(a),
+            2: lambda a, b: lambda a, b: body(a, b),
+            4: lambda a, b, c, d: lambda a, b, c, d: body(a, b, c, d),
+        }
+        overload(primitive, jit_options=_INNER)(by_arguments[primitive.__code__.co_argcount])
 
     return register
 
@@ -94,15 +97,47 @@ def _after(_: Any, array: Any, skipped: Any) -> Any:
 
 @_lowers(structs.lowest_bit)
 def _lowest_bit(_: Any, word: Any) -> Any:
-    return types.int64(word), lambda _, builder, __, args: builder.cttz(args[0], ir.IntType(1)(1))
+    return types.int64(word), lambda _, builder, __, args: builder.cttz(args[0], ir.IntType(1)(0))
+
+
+@_lowers(structs.ones)
+def _ones(_: Any, word: Any) -> Any:
+    return types.int64(word), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@_lowers(structs.count_bits)
+def _count_bits(_: Any, words: Any, chosen: Any, size: Any, counts: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        total = cgutils.alloca_once_value(builder, _BYTES(None))
+        with cgutils.for_range(builder, args[2]) as loop:
+            number = builder.load(builder.gep(args[1], [loop.index]))
+            word = builder.load(builder.gep(args[0], [number]))
+            bits = builder.bitcast(word, ir.VectorType(ir.IntType(1), 64))
+            builder.store(builder.add(builder.load(total), builder.zext(bits, _BYTES)), total)
+        builder.store(builder.load(total), builder.bitcast(args[3], _BYTES.as_pointer()), align=1)
+        return context.get_dummy_value()
+
+    return types.none(words, chosen, types.int64, counts), generate
+
+
+@_lowers(structs.prefetch)
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        number, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        place = builder.bitcast(builder.gep(args[0], [args[1]]), pointer)
+        builder.call(function, [place, number(0), number(3), number(1)])  # read, keep, data
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), generate
 
 
 @_lowers(structs.as_bits)
 def _as_bits(_: Any, flags: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(8), 64)
-        loaded = builder.load(builder.bitcast(args[0], vector.as_pointer()), align=1)
-        return builder.bitcast(builder.icmp_unsigned("!=", loaded, vector(None)), _WORD)
+        loaded = builder.load(builder.bitcast(args[0], _BYTES.as_pointer()), align=1)
+        return builder.bitcast(builder.icmp_unsigned("!=", loaded, _BYTES(None)), _WORD)
 
     return types.int64(flags), generate
 

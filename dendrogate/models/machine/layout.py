@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dendrogate.mapping.projections import Projection
 from dendrogate.models.machine.native import kernel
-from dendrogate.models.machine.structs import Bytes, Int32s, Int64s, filled, zeros
+from dendrogate.models.machine.structs import Bytes, Int32s, Int64s, filled, prefetch, zeros
 from dendrogate.network import Cell
 
 TILE = 512
@@ -56,6 +56,15 @@ class Rows(NamedTuple):
     target: Int32s
     dense: bool
     first: int
+
+
+@kernel
+def fetch_ahead(rows: Rows, high: Int32s, j: int, spikes: int) -> None:
+    """While the ``j``-th high line is delivered, have the cache fetch the rows that come soon."""
+    prefetch(rows.start, high[min(j + 16, spikes - 1)])
+    soon = rows.start[high[min(j + 6, spikes - 1)]]
+    for skipped in range(0, 48, 16):
+        prefetch(rows.target, soon + skipped)
 
 
 def by_target(projection: Projection) -> Projection:

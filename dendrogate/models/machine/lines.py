@@ -13,9 +13,12 @@ from dendrogate.models.machine.structs import (
     after,
     as_bits,
     lowest_bit,
+    ones,
     zeros,
 )
 from dendrogate.network import Network, Spikes
+
+SPARE = 4
 
 
 class Ring(NamedTuple):
@@ -37,31 +40,33 @@ def store(high: Bytes, size: int, words: Int64s) -> None:
 
 
 @kernel
+def _list_bits(bits: int, first: int, found: Int32s) -> int:
+    """Four at a time, which spares most mispredicted branches but writes `SPARE` too many."""
+    total, done = ones(bits), 0
+    while True:
+        for i in range(done, done + SPARE):
+            found[i] = first + lowest_bit(bits)
+            bits &= bits - 1
+        done += SPARE
+        if done >= total:
+            return total
+
+
+@kernel
 def list_high(words: Int64s, size: int, found: Int32s) -> int:
     """Put the numbers of the high lines among ``size`` in ``found``; return how many there are."""
     total = 0
     for word in range((size + 63) >> 6):
-        bits = words[word]
-        while bits:
-            found[total] = 64 * word + lowest_bit(bits)
-            bits &= bits - 1
-            total += 1
+        total += _list_bits(words[word], 64 * word, after(found, total))
     return total
 
 
 @entry
-def _list_events(
-    rows: Int64s, start: int, stop: int, words: int, first_line: Int32s, tick: Int64s, line: Int32s
-) -> int:
+def _list_events(rows: Int64s, ticks: int, words: int, first_line: Int32s, line: Int32s) -> int:
     total = 0
-    for t in range(stop - start):
+    for t in range(ticks):
         for word in range(words):
-            bits = rows[t * words + word]
-            while bits:
-                tick[total] = start + t
-                line[total] = first_line[word] + lowest_bit(bits)
-                bits &= bits - 1
-                total += 1
+            total += _list_bits(rows[t * words + word], first_line[word], after(line, total))
     return total
 
 
@@ -87,8 +92,8 @@ class Lines:
         first = self.first_word[next(iter(sizes))]
         words = slice(first, first + sum(-(-size // 64) for size in sizes.values()))
         rows = np.ascontiguousarray(self.ring.bits[np.arange(start, stop) % self.ring.depth, words])
-        total = int(np.bitwise_count(rows.view(np.uint64)).sum())
-        tick, line = np.empty(total, np.int64), np.empty(total, np.int32)
-        first_line = self._first_line[words] - self._first_line[first]
-        _list_events(rows, start, stop, rows.shape[1], first_line, tick, line)
-        return Spikes(dict(sizes), tick, line)
+        counts = np.bitwise_count(rows.view(np.uint64)).sum(axis=1, dtype=np.int64)
+        tick = np.repeat(np.arange(start, stop), counts)
+        line = np.empty(len(tick) + SPARE, np.int32)
+        _list_events(rows, *rows.shape, self._first_line[words] - self._first_line[first], line)
+        return Spikes(dict(sizes), tick, line[:-SPARE])

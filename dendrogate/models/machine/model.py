@@ -12,9 +12,9 @@ from dendrogate.executor import cores
 from dendrogate.mapping.projections import Projection
 from dendrogate.models.backend import joined
 from dendrogate.models.machine.layout import Course, Probe, Rows, by_target, shares, split_rows
-from dendrogate.models.machine.lines import Lines
+from dendrogate.models.machine.lines import SPARE, Lines
 from dendrogate.models.machine.sources import Sources
-from dendrogate.models.machine.structs import Int64s, Packed, zeros
+from dendrogate.models.machine.structs import Int32s, Int64s, Packed, zeros
 from dendrogate.network import Network, Spikes
 
 _BLOCK_WORK = 1 << 25
@@ -60,13 +60,17 @@ class Model(ABC):
         self._shards: list[Packed] = []
 
     @abstractmethod
-    def _advance(self, shard: int, block_start: int, start: int, stop: int) -> int:
+    def _advance(self, shard: int, block_start: int, block_stop: int, start: int, stop: int) -> int:
         """Run the struct at the address ``shard`` through some ticks; return its saturations."""
 
     def _rows(self, projection: Projection) -> list[Rows]:
         first_word = self._lines.first_word[projection.source]
         size = self.network.sizes[projection.population]
         return split_rows(projection, first_word, size, self.threads)
+
+    def _room_for_lines(self) -> Int32s:
+        """Scratch space for `list_high`."""
+        return zeros(max(self.network.sizes.values()) + SPARE, np.int32)
 
     def _follow(self, at: Callable[[Int64s], NDArray[Any]]) -> Course:
         self._courses.append(Course.of(at, self.block_ticks))
@@ -109,10 +113,10 @@ class Model(ABC):
     def _run_shards(self, start: int, stop: int) -> int:
         first, *others = (shard.address for shard in self._shards)
         if self._pool is None:
-            return self._advance(first, start, start, stop)
+            return self._advance(first, start, stop, start, stop)
         saturations = 0
         for now in range(start, stop, self._apart):
-            span = (start, now, min(now + self._apart, stop))
+            span = (start, stop, now, min(now + self._apart, stop))
             running = [self._pool.submit(self._advance, other, *span) for other in others]
             saturations += self._advance(first, *span) + sum(job.result() for job in running)
         return saturations

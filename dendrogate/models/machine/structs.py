@@ -87,7 +87,22 @@ def after(array: NDArray[Any], skipped: int) -> NDArray[Any]:
 
 
 def lowest_bit(word: int) -> int:
-    """The position of the lowest bit that is set in a 64-bit word, which must have one."""
+    """The position of the lowest bit that is set in a 64-bit word; 64 if none is."""
+    raise NotImplementedError
+
+
+def ones(word: int) -> int:
+    """The number of bits that are set in a 64-bit word."""
+    raise NotImplementedError
+
+
+def count_bits(words: Int64s, chosen: Int32s, size: int, counts: Bytes) -> None:
+    """For each of the 64 bits, count the words among ``words[chosen[:size]]`` that have it set."""
+    raise NotImplementedError
+
+
+def prefetch(array: NDArray[Any], index: int) -> None:
+    """Ask for ``array[index]`` to be brought into the cache."""
     raise NotImplementedError
 
 
