@@ -14,6 +14,7 @@ from .api.batch import run_batch as run_batch
 from .api.build import build as build
 from .api.check import check as check
 from .api.cosim import cosim as cosim
+from .api.demo import demo as demo
 from .api.doctor import doctor as doctor
 from .api.export import export as export
 from .api.fit import fit as fit
@@ -26,6 +27,7 @@ from .api.run import Interrupted as Interrupted
 from .api.run import run as run
 from .api.spice import spice as spice
 from .api.spice_files import SpiceResult as SpiceResult
+from .api.verilog import verilog as verilog
 from .errors import CheckFailed as CheckFailed
 from .errors import DendrogateError as DendrogateError
 from .errors import InputError as InputError

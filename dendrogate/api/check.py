@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 from dendrogate.api.networks import NetworkSource, mapped_network
-from dendrogate.errors import CheckFailed
 from dendrogate.mapping import MappedNetwork
 from dendrogate.mapping.rounding import Rounding, roundings
 from dendrogate.network import Network
@@ -18,7 +17,7 @@ _MOST_ROWS = 40
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class CheckResult:
-    """``fits`` is set where a board or architecture was asked about, and ``fit`` says why."""
+    """``fits`` is set where a board was asked about, and ``fit`` says why."""
 
     mapped: MappedNetwork
     roundings: tuple[Rounding, ...]
@@ -102,14 +101,13 @@ def check(
         "roundings": tuple(roundings(mapped)),
         "notes": tuple(idle_parts(mapped.network)),
     }
-    if arch is None and board is None:
-        return CheckResult(mapped=mapped, **found)
-    from dendrogate.fpga.choose import choose
+    if board is None:
+        if arch is not None:
+            from dendrogate.fpga.choose import choose
 
-    try:
-        choice = choose(mapped, arch, board)
-    except CheckFailed as error:
-        return CheckResult(mapped=mapped, **found, arch=arch, fits=False, fit=str(error))
-    return CheckResult(
-        mapped=mapped, **found, arch=choice.design.arch, fits=True, fit=choice.reason
-    )
+            choose(mapped, arch)
+        return CheckResult(mapped=mapped, **found)
+    from dendrogate.fpga.choose import verdict
+
+    fit = verdict(mapped, board) if arch is None else verdict(mapped, board, arch)
+    return CheckResult(mapped=mapped, **found, arch=fit.arch, fits=fit.fits, fit=str(fit))
