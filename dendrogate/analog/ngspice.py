@@ -138,7 +138,7 @@ class _Library:
         self.owner = self
         for command in setup:
             self.command(command)
-        lines = [line.encode() for line in deck.splitlines() if line.strip()]
+        lines = [line for line in deck.encode().splitlines() if line.strip()]
         self.dll.ngSpice_Circ((_TEXT * (len(lines) + 1))(*lines, None))
         self.check("to read the circuit")
 
@@ -194,6 +194,7 @@ class Simulation:
         with TURN:
             library = self._loaded()
             library.command("destroy all")
+            library.dll.ngSpice_Command(None)  # Frees the commands so far, which it keeps.
             with library.driven_by(source) if source else nullcontext():
                 library.command(command)
             vectors = map(library.vector, probes)

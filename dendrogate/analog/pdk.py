@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from dendrogate.analog.sections import section_text
 from dendrogate.errors import InputError, located, suggestion
 from dendrogate.network import values
 from dendrogate.network.reader import read_toml
@@ -128,13 +129,15 @@ class Pdk:
             for model in self.models
         ]
 
-    def cards(self, corner: str) -> list[str]:
-        """The lines that bring the models into a deck."""
+    def cards(self, corner: str, *, pasted: bool = False) -> list[str]:
+        """The lines that bring the models into a deck; ``pasted`` sections load faster."""
         cards = [f".options scale={self.scale:g}"] if self.scale != 1 else []
         cards += [f".param {key}={value!r}" for key, value in self.parameters.items()]
         for path, section in self.files(corner):
             if section is None:
                 cards.append(f'.include "{path}"')
+            elif pasted and (text := section_text(path, section)):
+                cards.append(text)
             else:
                 cards.append(f'.lib "{path.name if " " in str(path) else path}" {section}')
         return cards

@@ -6,6 +6,7 @@ from dendrogate.analog.characterise import over_conditions
 from dendrogate.analog.circuits.register import RegisterSizes
 from dendrogate.analog.mismatch import monte_carlo, yield_of
 from dendrogate.analog.pdk import load_pdk
+from dendrogate.analog.sections import section_text
 from dendrogate.tools.install import wheel_contents
 
 
@@ -34,7 +35,7 @@ def test_a_bad_device_map_is_named(toy_pdk, old, new, said):
 
 
 def test_missing_and_ambiguous_models_are_refused(toy_pdk, tmp_path):
-    with pytest.raises(InputError, match="no PDK that dendrogate knows.*devices.toml"):
+    with pytest.raises(InputError, match=r"no PDK that dendrogate knows.*devices.toml"):
         load_pdk(tmp_path)
     with pytest.raises(InputError, match="the corner of Toy is 'ff'"):
         load_pdk(toy_pdk).cards("ff")
@@ -53,3 +54,14 @@ def test_sky130():
         assert found.transfer.currents_a == pytest.approx(ideal_a, rel=0.05, abs=5e-9)
         assert found.transfer.inl_lsb < 0.25
     assert yield_of(monte_carlo(sky130, RegisterSizes(), 200)).good >= 198
+
+
+def test_a_section_is_pasted_only_if_it_needs_no_other_file(tmp_path):
+    library = tmp_path / "kit.lib"
+    library.write_text(
+        ".LIB TT\n.param a=1\n  .lib 'kit.lib' core\n.param c=3\n.ENDL\n.param outside=1\n"
+        ".lib core\n.param b=2\n.endl core\n"
+        ".lib ff\n.include more.inc\n.endl\n.lib ring\n.lib kit.lib ring\n.endl\n"
+    )
+    assert section_text(library, "tt").split()[1::2] == ["a=1", "b=2", "c=3"]
+    assert [section_text(library, name) for name in ("ff", "ring", "absent")] == [None] * 3

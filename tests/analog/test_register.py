@@ -104,7 +104,7 @@ def test_figure_8_has_a_floor_a_gate_and_a_sum_below_its_parts(pdk):
 
 
 def test_sizes_that_cannot_be_made_are_refused(pdk):
-    with pytest.raises(InputError, match="below the smallest nfet_03v3, 0.22/0.28 um"):
+    with pytest.raises(InputError, match=r"below the smallest nfet_03v3, 0.22/0.28 um"):
         register(pdk, RegisterSizes(unit=Size(0.1, 5)))
     with pytest.raises(InputError, match="1 to 8 magnitude bits"):
         RegisterSizes(9)

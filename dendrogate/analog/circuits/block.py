@@ -137,13 +137,13 @@ class Deck(_Parts):
             bit = f"floor((v({number})+0.5)/{1 << k})-2*floor((v({number})+0.5)/{2 << k})"
             self.netlist.B(node, node, "0", v=f"{high}*({bit})")
 
-    def text(self, analysis: Sequence[str] = ()) -> str:
+    def text(self, analysis: Sequence[str] = (), *, pasted: bool = False) -> str:
         """The deck as ngspice reads it, ending in the cards of ``analysis``."""
         title, *elements = str(self.netlist).splitlines()
         return "\n".join(
             [
                 title,
-                *self.pdk.cards(self.conditions.corner),
+                *self.pdk.cards(self.conditions.corner, pasted=pasted),
                 f".options temp={self.conditions.temperature_c:g} {self.options}",
                 "",
                 *(str(block.netlist) for block in self.blocks.values()),
@@ -155,4 +155,4 @@ class Deck(_Parts):
         )
 
     def simulation(self) -> Simulation:
-        return Simulation(self.text(), self.pdk.setup(self.conditions.corner))
+        return Simulation(self.text(pasted=True), self.pdk.setup(self.conditions.corner))
