@@ -109,5 +109,5 @@ def check(
         return CheckResult(mapped=mapped, **found)
     from dendrogate.fpga.choose import verdict
 
-    fit = verdict(mapped, board) if arch is None else verdict(mapped, board, arch)
+    fit = verdict(mapped, board, arch)
     return CheckResult(mapped=mapped, **found, arch=fit.arch, fits=fit.fits, fit=str(fit))

@@ -22,7 +22,7 @@ Arch = Literal["unrolled", "core"]
 UNROLLED_CELLS = 12_000
 """Past this, a core is quicker to compile, simulate and build, even where both would fit."""
 _FILL = 0.92
-_LEVELS = {"ice40": 6, "ecp5": 50}
+_LEVELS = {"ice40": 10, "ecp5": 50}
 """The longest chain of compartments that one clock of the PLL's slowest can be relied on for."""
 _WIDTH_KEYS = ("weight_bits", "v_bits")
 
@@ -42,7 +42,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Verdict:
-    """Whether a network fits a board; ``arch`` is what would be chosen, or None if neither fits."""
+    """Whether a network fits a board; ``arch`` is what would be chosen, or None if it does not fit."""
 
     board: str
     arch: Arch | None
@@ -73,8 +73,7 @@ def choose(
     """
     found = None if board is None else load_board(board)
     if arch is not None:
-        values.choice("arch", arch, ("unrolled", "core"))
-        picked, reason = arch, f"The {arch} architecture was asked for."
+        picked, reason = _known(arch), f"The {arch} architecture was asked for."
     else:
         picked, why = _pick(mapped, found)
         reason = f"Using the {picked} architecture: {why}."
@@ -90,16 +89,26 @@ def choose(
     return Choice(design, found, reason)
 
 
-def verdict(mapped: MappedNetwork, board: Board | str | Path) -> Verdict:
-    """What `choose` would do for this board, with the size of both architectures."""
+def verdict(mapped: MappedNetwork, board: Board | str | Path, arch: Arch | None = None) -> Verdict:
+    """Whether the design that `choose` would give fits, with the size of both architectures."""
     from dendrogate.hdl.core import fit
 
     found = load_board(board)
-    picked, core = _pick(mapped, found)[0], fit(mapped, found.chip)
-    arch = picked if picked == "unrolled" or core.fits else None
-    unrolled = _unrolled_size(mapped, found)[1]
-    problems = () if arch else tuple(core.problems)
-    return Verdict(found.name, arch, f"{unrolled[0].upper()}{unrolled[1:]}.", str(core), problems)
+    picked = _pick(mapped, found)[0] if arch is None else _known(arch)
+    core, (cells, size) = fit(mapped, found.chip), _unrolled_size(mapped, found)
+    problems = core.problems if picked == "core" else [size] * (cells is None)
+    return Verdict(
+        board=found.name,
+        arch=None if problems else picked,
+        unrolled=f"{size[0].upper()}{size[1:]}.",
+        core=str(core),
+        problems=tuple(problems),
+    )
+
+
+def _known(arch: Arch) -> Arch:
+    values.choice("arch", arch, ("unrolled", "core"))
+    return arch
 
 
 def _pick(mapped: MappedNetwork, board: Board | None) -> tuple[Arch, str]:
