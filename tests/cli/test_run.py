@@ -1,6 +1,5 @@
 import csv
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -79,7 +78,7 @@ def test_bad_arguments_are_refused_before_anything_is_written(cli, relay, words,
 
 def test_the_api_writes_nothing_unless_it_is_given_a_folder(cli, relay):
     assert dg.run("relay.toml", 4, inputs="in.csv").rates_hz("a b").tolist() == [500, 500]
-    assert sorted(os.listdir()) == ["in.csv", "relay.toml"]
+    assert sorted(path.name for path in Path().iterdir()) == ["in.csv", "relay.toml"]
 
 
 @pytest.mark.parametrize("save", ["learned", "frozen"])

@@ -154,8 +154,8 @@ class Foresight:
             (name, child) not in self._first for child in (*exciters, *lowerers)
         ):
             return None
-        inputs = len(exciters) + len(lowerers)
-        inputs += sum(np.bincount(p.target, minlength=size) for p in synapses)
+        targets = np.concatenate([np.empty(0, np.int32), *(p.target for p in synapses)])
+        inputs = np.bincount(targets, minlength=size) + len(exciters) + len(lowerers)
         if max(np.max(inputs), cell.compartments[label].threshold) > _MOST_INPUTS:
             return None
         return [

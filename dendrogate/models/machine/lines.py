@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dendrogate.models.machine.native import entry, kernel
 from dendrogate.models.machine.structs import (
@@ -84,6 +85,13 @@ class Lines:
         self.first_word: dict[str, int] = dict(zip(network.sizes, starts.tolist(), strict=True))
         words = len(self._first_line)
         self.ring = Ring(zeros((depth, words), np.int64), depth, words)
+
+    def raster(self, group: str, size: int, start: int, stop: int) -> NDArray[np.bool_]:
+        """One group's lines, in ticks that the ring still holds."""
+        words = slice(self.first_word[group], self.first_word[group] + -(-size // 64))
+        rows = self.ring.bits[np.arange(start, stop) % self.ring.depth, words]
+        octets = np.ascontiguousarray(rows).view(np.uint8)
+        return np.unpackbits(octets, axis=1, count=size, bitorder="little").view(bool)
 
     def events(self, sizes: Mapping[str, int], start: int, stop: int) -> Spikes:
         """The high lines of some neighbouring groups, in ticks that the ring still holds."""

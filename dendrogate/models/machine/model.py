@@ -93,11 +93,7 @@ class Model(ABC):
         for done in range(0, ticks, self.block_ticks):
             length = min(self.block_ticks, ticks - done)
             start, stop = self.tick, self.tick + length
-            self._sources.drive(start, stop, inputs)
-            for course in self._courses:
-                course.refill(start, stop)
-            saturations += self._run_shards(start, stop)
-            self.tick = stop
+            saturations += self._run_block(start, stop, inputs)
             spikes.append(self._lines.events(population_sizes, start, stop))
             if list_inputs:
                 high_inputs.append(self._lines.events(input_sizes, start, stop))
@@ -110,7 +106,24 @@ class Model(ABC):
             saturations,
         )
 
-    def _run_shards(self, start: int, stop: int) -> int:
+    def rasters(self, ticks: int, inputs: Spikes | None = None) -> dict[str, NDArray[np.bool_]]:
+        """Run the next ticks for their spikes alone: ticks by neurons, for each population."""
+        sizes, first = self.network.population_sizes, self.tick
+        found = {name: np.empty((ticks, size), bool) for name, size in sizes.items()}
+        for start in range(first, first + ticks, self.block_ticks):
+            stop = min(start + self.block_ticks, first + ticks)
+            self._run_block(start, stop, inputs)
+            for name, size in sizes.items():
+                found[name][start - first : stop - first] = self._lines.raster(
+                    name, size, start, stop
+                )
+        return found
+
+    def _run_block(self, start: int, stop: int, inputs: Spikes | None) -> int:
+        self._sources.drive(start, stop, inputs)
+        for course in self._courses:
+            course.refill(start, stop)
+        self.tick = stop
         first, *others = (shard.address for shard in self._shards)
         if self._pool is None:
             return self._advance(first, start, stop, start, stop)
