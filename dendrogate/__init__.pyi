@@ -16,6 +16,7 @@ from .api.check import check as check
 from .api.cosim import cosim as cosim
 from .api.demo import demo as demo
 from .api.doctor import doctor as doctor
+from .api.evolve import evolve_dendrites as evolve_dendrites
 from .api.export import export as export
 from .api.fit import fit as fit
 from .api.flash import flash as flash
@@ -23,6 +24,7 @@ from .api.import_ import import_file as import_file
 from .api.import_nir import import_nir as import_nir
 from .api.import_swc import import_swc as import_swc
 from .api.regress import regress as regress
+from .api.rewire import rewire as rewire
 from .api.run import Interrupted as Interrupted
 from .api.run import run as run
 from .api.spice import spice as spice
@@ -32,6 +34,9 @@ from .errors import CheckFailed as CheckFailed
 from .errors import DendrogateError as DendrogateError
 from .errors import InputError as InputError
 from .errors import ToolError as ToolError
+from .evolve.encoder import Encoder as Encoder
+from .evolve.task import Task as Task
+from .evolve.task_file import load_task as load_task
 from .formats.activity import read_run as read_run
 from .formats.spikes import from_tonic as from_tonic
 from .formats.spikes import read_spikes as read_spikes

@@ -38,6 +38,7 @@ COMMANDS = {
     "export": "write a network as NIR, or a run as NWB",
     "fit": "fit a membrane model to a voltage recording",
     "evolve": "design dendrites for a task",
+    "rewire": "move a network's idle synapses, guided by its activity",
     "analyze": "infer spikes, wiring, voltages or geometry from activity",
     "doctor": "show the external tools, and install the missing",
 }
