@@ -26,4 +26,4 @@ def draw(key: np.uint64, counters: ArrayLike) -> NDArray[np.uint64]:
 
 def uniform(key: np.uint64, counters: ArrayLike) -> NDArray[np.float64]:
     """A number in [0, 1) for each counter."""
-    return (draw(key, counters) >> np.uint64(11)).view(np.int64) * 2.0**-53
+    return np.multiply((draw(key, counters) >> np.uint64(11)).view(np.int64), 2.0**-53)

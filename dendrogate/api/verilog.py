@@ -51,7 +51,7 @@ def verilog(
     seed: int = 0,
 ) -> VerilogFiles:
     """The design that ``run``, ``cosim`` and ``build`` use with the same options."""
-    seed, mapped = values.integer("seed", seed, least=0), mapped_network(network)
+    seed, mapped = values.seed("seed", seed), mapped_network(network)
     choice = choose(mapped, arch, board, seed=seed)
     core = choice.arch == "core"
     top = ENGINE_TOP if core else TOP

@@ -43,7 +43,7 @@ class Counter(wiring.Component):
 
 
 class SortingNetwork(Counter):
-    """A `Counter` of AND and OR gates, with only the gates that its taps depend on."""
+    """Counts by sorting its lines, with only the AND and OR gates that its taps depend on."""
 
     def gates(self) -> list[tuple[int, int, bool, bool]]:
         """Each comparator that is kept: its two lines, and whether its OR and its AND are."""
@@ -69,7 +69,7 @@ class SortingNetwork(Counter):
 
 
 class AdderTree(Counter):
-    """A `Counter` that adds its lines and compares the count with each tap."""
+    """Counts by adding its lines, and compares the count with each tap."""
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -80,7 +80,9 @@ class AdderTree(Counter):
         return m
 
 
-def counter(inputs: int, taps: range, kind: Literal["sorter", "adder"] | None = None) -> Counter:
+def counter(
+    inputs: int, taps: range, kind: Literal["sorter", "adder"] | None = None
+) -> SortingNetwork | AdderTree:
     """A counter of the chosen ``kind``: by default a sorter up to 8 inputs, an adder tree above."""
     kind = kind or ("sorter" if inputs <= MOST_SORTED_BY_DEFAULT else "adder")
     require("counter", kind, ("sorter", "adder"))

@@ -1,6 +1,7 @@
 """How far a population's membrane can go, and how finely it must be resolved."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +46,7 @@ def _drive_bounds(network: Network, name: str) -> NDArray[np.float64]:
             continue
         short = connection.short_term
         most = 1 / short.use if short and short.facilitation_tau_ms else 1
-        given = plastic if connection.plasticity else (connection.weight_mv,) * 2
+        given: Any = plastic if connection.plasticity else (connection.weight_mv,) * 2
         for start in range(0, len(target), _CHUNK):
             part = slice(start, start + _CHUNK)
             counts = np.bincount(target[part], minlength=size) if np.ndim(given[0]) == 0 else None

@@ -1,6 +1,7 @@
 """Arrays that live in files beside a network, or come as matrices."""
 
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -39,14 +40,18 @@ def _read_sparse(path: Path) -> Any:
         raise InputError(f"{path} was not written by scipy.sparse.save_npz ({error})") from None
 
 
+def _dense(matrix: Any) -> Any:
+    with suppress(ValueError):
+        if (given := np.asarray(matrix)).dtype == bool:
+            return given
+    return values.array("matrix", matrix, dimensions=(2,))
+
+
 def _entries(matrix: Any, sources: int, targets: int) -> tuple[Any, Any, Any]:
     """The source, target and value of each non-zero entry; no values for true and false."""
     sparse = hasattr(matrix, "tocsr")
-    if (
-        not sparse
-        and np.asarray(matrix, object if isinstance(matrix, list) else None).dtype != bool
-    ):
-        matrix = values.array("matrix", matrix, dimensions=(2,))
+    if not sparse:
+        matrix = _dense(matrix)
     if matrix.shape != (sources, targets):
         raise InputError(
             f"the matrix has shape {matrix.shape}; give {sources} rows (sources) by {targets} "

@@ -39,7 +39,7 @@ class Network(values.Description, Pictured):
 
     def __post_init__(self) -> None:
         self._check("tick_ms", values.number, least=1e-6)
-        self._check("seed", values.integer, least=0)
+        self._check("seed", values.seed)
         self._check("hardware", values.instance, Hardware)
         self._check("inputs", values.named, Input)
         self._check("cells", values.named, Cell)

@@ -82,6 +82,8 @@ def check_connections(network: Network) -> None:
     _within(total, limits.SYNAPSES, "synapses")
     longest = max((int(np.max(c.delay_ticks, initial=0)) for c in connections), default=0)
     _within(longest * sum(sizes.values()), limits.DELAYED_BITS, "lines x ticks of delay")
+    rows = sum(sizes[c.source] * len(np.unique(c.delay_ticks)) for c in connections)
+    _within(rows, limits.ROWS, "source lines x different delays, over all connections,")
     for i, (connection, pairs) in enumerate(zip(connections, network.pairs, strict=True)):
         with located(network.place(i)):
             shape = (sizes[connection.source], sizes[connection.population])

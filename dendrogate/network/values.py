@@ -118,6 +118,12 @@ def integer(key: str, value: Any, **bounds: Any) -> int:
     return array(key, value, dimensions=(0,), whole=True, **bounds)
 
 
+def seed(key: str, value: Any) -> int:
+    """A whole number from 0 up, of any size."""
+    plain = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    return int(value) if plain and value >= 0 else integer(key, value, least=0)
+
+
 def choice(key: str, value: Any, known: Collection[str]) -> str:
     if not isinstance(value, str) or value not in known:
         raise InputError(f"{key} is {shown(value)}; {suggestion(value, known)}")

@@ -69,7 +69,7 @@ def _keys(part: Description) -> dict[str, Any]:
         value = getattr(part, field.name)
         plain = value is None or isinstance(value, str | int | float)
         if isinstance(part, Population) and field.name == "soma":
-            keys |= value
+            keys |= part.soma
         elif isinstance(value, dict) and not value:
             continue
         elif not (plain and value == field.default) or field.name in _ALWAYS_WRITTEN:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -15,7 +16,7 @@ MOST_COMPARTMENTS = 64
 _COLUMN_IN, _ROW_IN = 1.6, 0.72
 _WIDTH_IN, _HEIGHT_IN = 1.12, 0.46
 _SOMA_IN = 0.42
-_EFFECTS = {
+_EFFECTS: dict[str, tuple[str, Any, str]] = {
     "weight": (BLUE, "-", "adds its weight"),
     "dec": (ORANGE, "--", "lowers the threshold (DEC)"),
     "excite": (GREEN, ":", "counts as one input"),

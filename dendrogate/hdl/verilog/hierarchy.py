@@ -80,8 +80,8 @@ def _roots(statements: Iterable[Statement]) -> Iterator[Node]:
 
 
 def _storage(graph: Graph, name: str, memory: Any) -> Storage:
-    def nodes(port: Any) -> list[Node]:
-        return [graph.value(part) for part in (port._addr, port._data, port._en)]
+    def nodes(port: Any) -> tuple[Node, Node, Node]:
+        return graph.value(port._addr), graph.value(port._data), graph.value(port._en)
 
     reads = [
         MemoryPort(*nodes(port), clocked=port._domain != "comb", through=port._transparent_for)
@@ -93,7 +93,7 @@ def _storage(graph: Graph, name: str, memory: Any) -> Storage:
 
 
 def _scope(graph: Graph, fragment: Any, instance: str, parent: Scope | None) -> Scope:
-    if type(fragment) is not Fragment or fragment.statements.keys() - {"comb", "sync"}:
+    if type(fragment).__name__ != "Fragment" or fragment.statements.keys() - {"comb", "sync"}:
         raise TypeError(f"{instance} needs more than plain logic and memories on one clock")
     scope = Scope(instance, parent)
     for origin in fragment.origins or ():

@@ -38,7 +38,7 @@ class _Module:
         self.text = self._write()
 
     def _wish(self, signal: Node) -> str:
-        return self._wishes.get(signal, signal.detail)
+        return self._wishes.get(signal) or signal.detail
 
     def _has_name(self, node: Node) -> bool:
         trivial = node.op in ("slice", "cast", "const") or (
