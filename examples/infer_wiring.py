@@ -44,7 +44,7 @@ def main(
     minutes: float = 10,
     backend: Any = "rtl",
     neurons: int = 100,
-    weight_mv: float = 1.0,
+    weight_mv: float = 2.0,
 ) -> dict[str, Any]:
     network, ticks = known_network(neurons, weight_mv), round(minutes * 60_000)
     out.mkdir(parents=True, exist_ok=True)
@@ -79,5 +79,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--backend", choices=["rtl", "fixed"], default="rtl")
-    parser.add_argument("--weight-mv", type=float, default=1.0, help="mean excitatory weight")
+    parser.add_argument("--weight-mv", type=float, default=2.0, help="mean excitatory weight")
     main(**vars(parser.parse_args()))

@@ -8,7 +8,6 @@ from scipy.signal import lfilter
 
 import dendrogate as dg
 from dendrogate.analysis import cable as methods
-from dendrogate.analysis.cable import planted
 from examples.infer_wiring import known_network
 
 DEMO = Path(dg.__file__).with_name("demo_cell.swc")
@@ -100,7 +99,7 @@ def test_a_synapse_from_tables_of_positions_and_spikes(analyze):
     )
     weights = np.load(answer["weights_pa"])[0]
     assert weights[46] == pytest.approx(80, rel=0.1)
-    assert planted.score_synapses(cable.tree, weights, currents.max(axis=0)).well_placed > 0.9
+    assert np.abs(np.delete(weights, 46)).max() < 8
 
 
 def test_geometry_commands(analyze):

@@ -89,7 +89,7 @@ class _Model:
 
 def _fit_cell(y: np.ndarray, given: _Given, spikes: np.ndarray, denoised: np.ndarray) -> tuple:
     """Fill in one cell's rows; return its decay, rise, baseline, noise, penalty, gaps and flag."""
-    y = np.require(y, float, "CW")
+    y = np.require(y, float, ["C", "W"])
     first, missing, spread = estimate.survey(y)
     if spread == 0:
         denoised[:] = y[first]

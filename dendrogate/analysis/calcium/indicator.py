@@ -83,4 +83,4 @@ def spike_correlation(inferred: ArrayLike, true: ArrayLike, rate_hz: float) -> f
 
     pair = [real_array("spikes", train, "one per frame", (1,)) for train in (inferred, true)]
     smooth = gaussian_filter1d(np.array(pair, float), 0.1 * rate_hz)
-    return np.corrcoef(smooth).item(1)
+    return float(np.ravel(np.corrcoef(smooth))[1])

@@ -1,72 +1,102 @@
 """The sparse prior: most pairs are not connected, and connections resemble each other.
 
 The evidence on a pair is a short vector: the same-bin term, then one direction's windows, then
-the other's. It is Gaussian background, plus one Gaussian effect for each direction that is
-connected (a spike-and-slab prior). The share of connections, the time course of their effect and
-the background, which takes in chance, chains and hidden common input, are learnt from all pairs.
+the other's. It is Gaussian background, plus a Gaussian effect for each direction that excites or
+inhibits (a spike-and-slab prior). The shares of the two kinds, the time courses of their effects
+and the background (chance, chains and hidden common input) are learnt from all the pairs.
 """
+
+import itertools
+from dataclasses import dataclass
 
 import numpy as np
 
 _ROUNDS = 40
-_SAMPLE = 30_000
-_CASES = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])
-"""Whether the forward and the backward connection exist."""
-_USUAL_SHARE, _PRIOR_PAIRS = 0.1, 10
-_LEAST_EFFECT = 6.0
-"""A connection's variance in standard errors: a weaker one would be background by another name."""
+_SAMPLE = 20_000
+_CASES = list(itertools.product(range(3), repeat=2))
+"""What the forward and the backward connection are: absent, excitatory or inhibitory."""
+_USUAL_SHARES = np.array([0.9, 0.07, 0.03])
+_LEAST_SHARE = 0.005
+"""Keeps a kind in play while its time course is still being learnt."""
+_PRIOR_PAIRS = 5
+_LEAST_EFFECT = 2.5
+"""In standard errors: a weaker kind of connection would be background by another name."""
 
 
-def _with_floor(covariance: np.ndarray, least: float) -> np.ndarray:
-    power, directions = np.linalg.eigh(covariance)
-    return directions * power.clip(least) @ directions.T
+@dataclass
+class _Gaussian:
+    mean: np.ndarray
+    covariance: np.ndarray
+
+    def __add__(self, other: "_Gaussian") -> "_Gaussian":
+        return _Gaussian(self.mean + other.mean, self.covariance + other.covariance)
+
+    def mirrored(self) -> "_Gaussian":
+        """With the two directions swapped."""
+        windows = np.arange(1, len(self.mean))
+        order = np.append(0, np.roll(windows, len(windows) // 2))
+        return _Gaussian(self.mean[order], self.covariance[np.ix_(order, order)])
+
+    def log_density(self, points: np.ndarray) -> np.ndarray:
+        precision, offset = np.linalg.inv(self.covariance), points - self.mean
+        return (np.linalg.slogdet(precision)[1] - np.vecdot(offset @ precision, offset)) / 2
+
+    def pull(self, points: np.ndarray, weights: np.ndarray) -> "_Gaussian":
+        """How the weighted log density changes with the mean and (twice) with the covariance."""
+        precision, offset = np.linalg.inv(self.covariance), points - self.mean
+        scatter = precision @ (offset.T * weights @ offset) @ precision
+        return _Gaussian(precision @ (weights @ offset), scatter - weights.sum() * precision)
+
+    def improved(self, pull: "_Gaussian", pairs: float, usual: "_Gaussian") -> "_Gaussian":
+        """The update of one term of a sum, of which only the total is seen, under a weak prior."""
+        own, lead, total = self.covariance, usual.mean - self.mean, pairs + _PRIOR_PAIRS
+        shift = (own @ pull.mean + _PRIOR_PAIRS * lead) / total
+        scatter = pairs * own + own @ pull.covariance @ own
+        scatter += _PRIOR_PAIRS * (usual.covariance + np.outer(lead, lead))
+        return _Gaussian(self.mean + shift, scatter / total - np.outer(shift, shift))
 
 
 class _Mixture:
-    def __init__(self, windows: int, same_bin_is_causal: bool) -> None:
-        forward = np.arange(1, 1 + windows)
-        self.mirror = np.concatenate([[0], forward + windows, forward])
+    def __init__(self, evidence: np.ndarray, same_bin_is_causal: bool) -> None:
+        windows = evidence.shape[1] // 2
         inside = np.concatenate([[same_bin_is_causal], np.ones(windows), np.zeros(windows)])
-        # The first guess is an effect of one sign that fades with the lag.
-        fading = inside * 0.6 ** np.arange(len(inside))
-        self.usual = 12 * np.outer(fading, fading) / (fading @ fading) + np.diag(inside)
-        self.effect, self.background = self.usual, np.eye(len(inside))
-        self.share = _USUAL_SHARE
+        # The first guess puts the effect where the evidence varies more than chance would have it.
+        shape = inside * np.sqrt((evidence.var(axis=0) - 1).clip(0) + 0.005)
+        shape /= np.linalg.norm(shape)
+        spread = 4 * np.outer(shape, shape) + np.diag(inside)
+        self.absent = _Gaussian(0 * inside, 0 * spread)
+        self.chance = self.background = _Gaussian(0 * inside, np.eye(len(inside)))
+        self.usual = [_Gaussian(sign * 4 * shape, spread) for sign in (1, -1)]
+        self.effects, self.shares = [self.absent, *self.usual], _USUAL_SHARES
 
-    def _mirrored(self, matrix: np.ndarray) -> np.ndarray:
-        return matrix[np.ix_(self.mirror, self.mirror)]
-
-    def _precisions(self) -> np.ndarray:
-        effects = np.tensordot(_CASES, [self.effect, self._mirrored(self.effect)], 1)
-        return np.linalg.inv(self.background + effects)
+    def _case(self, forward: int, backward: int) -> _Gaussian:
+        return self.background + self.effects[forward] + self.effects[backward].mirrored()
 
     def log_joint(self, evidence: np.ndarray) -> np.ndarray:
-        """Cases by pairs."""
-        precisions = self._precisions()
-        log_prior = np.log(np.where(_CASES, self.share, 1 - self.share)).sum(axis=1)
-        level = log_prior + np.linalg.slogdet(precisions)[1] / 2
-        return (
-            level[:, None] - np.array([np.vecdot(evidence @ p, evidence) for p in precisions]) / 2
-        )
+        """Forward kinds by backward kinds by pairs."""
+        densities = np.reshape([self._case(*c).log_density(evidence) for c in _CASES], (3, 3, -1))
+        return densities + np.log(np.outer(self.shares, self.shares))[..., None]
 
     def learn(self, evidence: np.ndarray) -> None:
         """One round of expectation and maximisation."""
         log_joint = self.log_joint(evidence)
-        belief = np.exp(log_joint - np.logaddexp.reduce(log_joint))
-        effect, background = _PRIOR_PAIRS * self.usual, _PRIOR_PAIRS * np.eye(len(self.usual))
-        for (forward, backward), precision, own in zip(
-            _CASES, self._precisions(), belief, strict=True
-        ):
-            excess = precision @ (evidence.T * own @ evidence) @ precision - own.sum() * precision
-            background += own.sum() * self.background + self.background @ excess @ self.background
-            for exists, seen in ((forward, excess), (backward, self._mirrored(excess))):
-                effect += exists * (own.sum() * self.effect + self.effect @ seen @ self.effect)
-        connections = belief.sum(axis=1) @ _CASES.sum(axis=1)
-        self.effect = effect / (connections + _PRIOR_PAIRS)
-        self.effect *= max(1, _LEAST_EFFECT / np.linalg.eigvalsh(self.effect)[-1])
-        background = (background + self._mirrored(background)) / 2
-        self.background = _with_floor(background / (len(evidence) + _PRIOR_PAIRS), 1.0)
-        self.share = (connections + _USUAL_SHARE) / (2 * len(evidence) + 1)
+        belief = np.exp((log_joint - log_joint.max(axis=(0, 1))).clip(-60))
+        belief /= belief.sum(axis=(0, 1))
+        pulls = [self.absent] * 3
+        for forward, backward in _CASES:
+            pull = self._case(forward, backward).pull(evidence, belief[forward, backward])
+            pulls[forward] += pull
+            pulls[backward] += pull.mirrored()
+        counts = belief.sum(axis=(1, 2)) + belief.sum(axis=(0, 2))
+        self.shares = ((counts + _USUAL_SHARES) / (counts.sum() + 1)).clip(_LEAST_SHARE)
+        for kind, usual in enumerate(self.usual, 1):
+            self.effects[kind] = effect = self.effects[kind].improved(
+                pulls[kind], counts[kind], usual
+            )
+            effect.mean *= max(1, _LEAST_EFFECT / float(np.linalg.norm(effect.mean)))
+        found = self.background.improved(sum(pulls, self.absent), counts.sum(), self.chance)
+        power, directions = np.linalg.eigh(found.covariance)
+        self.background = _Gaussian(found.mean, directions * power.clip(1) @ directions.T)
 
 
 def connection_odds(z: np.ndarray, same_bin: np.ndarray, *, same_bin_is_causal: bool) -> np.ndarray:
@@ -74,17 +104,17 @@ def connection_odds(z: np.ndarray, same_bin: np.ndarray, *, same_bin_is_causal: 
 
     A connection shows in the same bin only if bins are longer than its delay.
     """
-    windows, neurons, _ = z.shape
+    neurons = len(same_bin)
     a, b = np.triu_indices(neurons, 1)
     evidence = np.vstack([same_bin[a, b], z[:, a, b], z[:, b, a]]).T.copy()
-    mixture = _Mixture(windows, same_bin_is_causal)
+    mixture = _Mixture(evidence, same_bin_is_causal)
     sample = evidence
     if len(evidence) > _SAMPLE:
         sample = evidence[np.random.default_rng(0).choice(len(evidence), _SAMPLE, replace=False)]
     for _ in range(_ROUNDS):
         mixture.learn(sample)
-    none, forward, backward, both = mixture.log_joint(evidence)
-    odds = np.full((neurons, neurons), -np.inf)
-    odds[a, b] = np.logaddexp(forward, both) - np.logaddexp(none, backward)
-    odds[b, a] = np.logaddexp(backward, both) - np.logaddexp(none, forward)
+    log_joint, odds = mixture.log_joint(evidence), np.full((neurons, neurons), -np.inf)
+    for ends, other_direction in (((a, b), 1), ((b, a), 0)):
+        absent, excites, inhibits = np.logaddexp.reduce(log_joint, axis=other_direction)
+        odds[ends] = np.logaddexp(excites, inhibits) - absent
     return odds
