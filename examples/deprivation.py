@@ -27,7 +27,7 @@ RATE_RULES = {
 }
 
 Experiment = Callable[[np.ndarray], np.ndarray]
-"""From views (eyes x count x cells) to each eye's best response at the start and after each stage."""
+"""From views (eyes x count x cells) to each eye's best response, first and after each stage."""
 
 
 def spiking(backend: str, seen: np.ndarray, neurons: int, seed: int) -> Experiment:

@@ -107,8 +107,10 @@ def _choose(names: Sequence[str], units: Sequence[str], channel: str | None, uni
     if len(found) == 1:
         return found[0]
     listed = ", ".join(f"{i}: {n!r} ({units[i] or 'no unit'})" for i, n in enumerate(names[:12]))
+    if not names:
+        raise InputError("there is no channel of voltage")
     problem = "several channels could be the voltage" if found else "no channel is a voltage"
-    raise InputError(f"{problem} ({listed or 'there are none'}); pick one with --channel")
+    raise InputError(f"{problem} ({listed}); pick one with --channel")
 
 
 def _recording(
@@ -128,7 +130,7 @@ def _recording(
         scale = math.nan
     if not 0 < scale < math.inf:
         raise InputError(f"--unit is mV, V, uV or a number above 0, not {unit!r}")
-    recording = Recording(tuple(np.asarray(v, float) * scale for v in sweeps), rate_hz, name)
+    recording = Recording(tuple(np.multiply(v, scale, dtype=float) for v in sweeps), rate_hz, name)
     sizes = np.abs(np.concatenate([v[:: 1 + len(v) // 100_000] for v in recording.sweeps_mv]))
     sizes = sizes[np.isfinite(sizes)]
     if len(sizes) and (typical := np.median(sizes)) > _LARGEST_MV:

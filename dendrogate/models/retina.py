@@ -1,4 +1,4 @@
-"""A retina for BCM experiments: centre-surround cells in a round patch, seen as ON and OFF lines."""
+"""A retina for BCM experiments: centre-surround cells in a round patch, as ON and OFF lines."""
 
 from dataclasses import dataclass
 from pathlib import Path

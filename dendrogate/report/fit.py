@@ -60,6 +60,7 @@ def _law(axes: Axes, fit: MembraneFit, hardware_mv: Floats | None) -> None:
             blurred = np.random.default_rng(0).normal(hardware_mv, fit.noise_mv.value)
             share = np.histogram(blurred, edges)[0] / blurred.size
             axes.stairs(share / width, edges, color=GREEN, lw=1.5, label="hardware (integer)")
+    axes.locator_params("x", nbins=5)
     axes.set(xlabel="V between spikes (mV)", ylabel="density (1/mV)")
     axes.legend(frameon=False, fontsize="small")
 
@@ -74,6 +75,7 @@ def _kernel(drift: Axes, diffusion: Axes, fit: MembraneFit) -> None:
         axes.plot(level[shown & ~trusted], values[shown & ~trusted], ".", color=GREY, alpha=0.4)
         axes.plot(level[trusted], values[trusted], ".", color=BLUE, label="300 visits or more")
         axes.set(xlabel="V (mV)", ylabel=f"{label} over {kernel.lag_ms:.3g} ms")
+        axes.locator_params("x", nbins=5)
     visits = drift.inset_axes((0, 0, 1, 0.2), sharex=drift, zorder=0)
     visits.fill_between(level[shown], kernel.visits[shown], color=GREY, alpha=0.2, lw=0)
     visits.set_axis_off()

@@ -146,7 +146,7 @@ def residuals(trace: Trace, main: Lagged, membrane: Membrane, noise_mv: float) -
     edges = np.quantile(earlier[:: 1 + len(now) // 100_000], np.arange(1, _GROUPS) / _GROUPS)
     level = np.searchsorted(edges, earlier)
     period = np.arange(len(now)) * _GROUPS // len(now)
-    overlap = main.lag / main.stride
+    overlap = max(1, main.lag / main.stride)
 
     def departures(group: NDArray[np.intp]) -> tuple[Floats, Floats, Floats, Floats]:
         """For each group: the shift of the mean in standard deviations and the relative excess of

@@ -10,7 +10,8 @@ from dendrogate.errors import InputError
 from dendrogate.models.cir import Floats
 
 TRUSTED_VISITS = 300
-_MOST_LEVELS = 1_000_000
+_MOST_LEVELS = 100_000
+_CHUNK = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,24 +36,24 @@ def kernel_estimates(trace: Trace, lag: int, bandwidth_mv: float) -> KernelEstim
     finest = np.ptp(trace.v_mv) / _MOST_LEVELS
     if not finest < bandwidth_mv < math.inf:
         raise InputError(f"--bandwidth-mv must be above {finest:.2g}, not {bandwidth_mv:g}")
-    before, after = trace.windows(lag)
     first = math.floor(trace.v_mv.min() / bandwidth_mv)
-    position = before / bandwidth_mv - first
-    below = position.astype(np.intp)
-    share = position - below
-    size = int(below.max(initial=0)) + 2
-
-    def total(values: Floats | float) -> np.ndarray:
-        upper = share * values
-        return np.bincount(below, values - upper, size) + np.bincount(below + 1, upper, size)
-
-    visits, increment, lag_ms = total(1.0), after - before, lag * trace.step_ms
+    size = math.floor(trace.v_mv.max() / bandwidth_mv) - first + 3
+    visits, increments, squares = totals = np.zeros((3, size))
+    for start in range(0, len(trace.kept), _CHUNK):
+        before, after = trace.windows(lag, part=slice(start, start + _CHUNK))
+        position, increment = before / bandwidth_mv - first, after - before
+        below = position.astype(np.intp)
+        share = position - below
+        for total, values in zip(totals, (1.0, increment, increment**2), strict=True):
+            upper = share * values
+            total += np.bincount(below, values - upper, size) + np.bincount(below + 1, upper, size)
+    lag_ms = lag * trace.step_ms
     seen = visits > 1e-6
     seconds = visits[seen] * lag_ms / 1000
     return KernelEstimates(
         level_mv=(first + np.flatnonzero(seen)) * bandwidth_mv,
-        drift_mv_per_s=total(increment)[seen] / seconds,
-        diffusion_mv2_per_s=total(increment**2)[seen] / seconds,
+        drift_mv_per_s=increments[seen] / seconds,
+        diffusion_mv2_per_s=squares[seen] / seconds,
         visits=visits[seen],
         lag_ms=lag_ms,
         bandwidth_mv=bandwidth_mv,

@@ -19,7 +19,7 @@ from dendrogate.analysis.fit.trace import Trace
 from dendrogate.models.cir import Floats
 
 _WINDOWS_PER_LAG = 16
-_FEWEST_WINDOWS = 8 * BLOCKS
+_FEWEST_WINDOWS, _ENOUGH_WINDOWS = 8 * BLOCKS, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ def fit_lag(trace: Trace, lag: int, gap: int) -> Lagged | None:
 
     Where V does not relax, tau is negative or not a number.
     """
-    stride = max(1, lag // _WINDOWS_PER_LAG)
+    stride = max(1, lag // _WINDOWS_PER_LAG, len(trace.kept) // _ENOUGH_WINDOWS)
     windows = trace.windows(gap, gap + lag, stride=stride)
     if len(windows[0]) < _FEWEST_WINDOWS:
         return None

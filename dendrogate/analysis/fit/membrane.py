@@ -124,7 +124,7 @@ def _unusable(trace: Trace, scale_ms: float | None) -> Check:
 
 def _longest_lag(trace: Trace) -> int:
     """A quarter of the unbroken stretch that a typical sample lies in."""
-    stretches = np.bincount(trace.breaks[trace.kept]).astype(float)
+    stretches = np.diff(np.flatnonzero(~trace.kept), prepend=-1) - 1.0
     return max(1, int(stretches @ stretches / stretches.sum() / 4))
 
 

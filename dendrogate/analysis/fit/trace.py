@@ -13,6 +13,8 @@ from dendrogate.models.cir import Floats
 CUT_MS = 20.0
 _RISE_MS, _RISE_MV, _HEIGHT_MV = 2.0, 10.0, 20.0
 _FOOT_MS, _FOOT_MV = 0.25, 1.5
+_ENOUGH = 200_000
+_ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +51,9 @@ class Trace:
 
     @cached_property
     def _centred(self) -> Floats:
-        return np.where(self.kept, self.recorded_mv - self.v_mv.mean(), 0)
+        centred = self.recorded_mv - self.v_mv.mean()
+        centred[~self.kept] = 0
+        return centred
 
     def autocovariance(self, lag: int) -> float:
         """Over all pairs of kept samples, whatever lies between them."""
@@ -58,10 +62,10 @@ class Trace:
         pairs = np.count_nonzero(self.kept[early] & self.kept[late])
         return float(self._centred[early] @ self._centred[late]) / max(int(pairs), 1)
 
-    def windows(self, *offsets: int, stride: int = 1) -> list[Floats]:
+    def windows(self, *offsets: int, stride: int = 1, part: slice = _ALL) -> list[Floats]:
         """The voltages at t and at t plus each rising offset, wherever no cut falls among them."""
-        starts = max(0, len(self.kept) - offsets[-1])
-        views = [slice(offset, offset + starts, stride) for offset in (0, *offsets)]
+        first, last, _ = part.indices(max(0, len(self.kept) - offsets[-1]))
+        views = [slice(offset + first, offset + last, stride) for offset in (0, *offsets)]
         whole = self.kept[views[0]] & (self.breaks[views[0]] == self.breaks[views[-1]])
         return [self.recorded_mv[view][whole] for view in views]
 
@@ -81,9 +85,9 @@ def cut_spikes(
     whole = Trace(v, 1000 / recording.rate_hz, np.isfinite(v), np.empty(0, np.intp))
     reach = max(2, whole.samples(_RISE_MS))
     if spike_mv is None:
-        rise = _rise(v, reach)
-        high = v > np.median(_thinned(whole.v_mv)) + _HEIGHT_MV
-        inside = high & (rise > max(_RISE_MV, 8 * _robust_sd(rise)))
+        inside = v > np.median(whole.v_mv[:: 1 + len(whole.v_mv) // _ENOUGH]) + _HEIGHT_MV
+        high = np.flatnonzero(inside)
+        inside[high] = _rise(v, high, reach) > max(_RISE_MV, 8 * _usual_rise(v, reach))
     else:
         inside = v >= spike_mv
     edges = np.flatnonzero(np.diff(inside, prepend=False, append=False))
@@ -93,10 +97,9 @@ def cut_spikes(
     apart = starts[1:] - ends[:-1] > reach // 2
     starts, ends = starts[np.r_[True, apart]], ends[np.r_[apart, True]]
     onsets = _feet(v, starts, whole.samples(_FOOT_MS), reach)
-    change = np.zeros(len(v) + 1, np.int32)
-    np.add.at(change, onsets + 1, 1)
-    np.add.at(change, np.minimum(ends + whole.samples(cut_ms), len(v)), -1)
-    kept = whole.kept & (np.cumsum(change[:-1]) == 0)
+    kept = whole.kept.copy()
+    for first, last in zip(onsets + 1, ends + whole.samples(cut_ms), strict=True):
+        kept[first:last] = False
     if not kept.any() or (spike_mv is not None and inside.mean() > 0.5):
         raise InputError("the spikes would take up the trace; raise --spike-mv or lower --cut-ms")
     return Trace(v, whole.step_ms, kept, onsets[onsets >= 0])
@@ -104,23 +107,17 @@ def cut_spikes(
 
 def _feet(v: Floats, starts: NDArray[np.intp], lag: int, reach: int) -> NDArray[np.intp]:
     """Walk back from each spike while V rises steeply."""
-    rise = _rise(v, lag)
-    steep = rise > max(_FOOT_MV, 4 * _robust_sd(rise))
-    feet = starts - 1
+    steep, feet = max(_FOOT_MV, 4 * _usual_rise(v, lag)), starts - 1
     for _ in range(2 * reach):
-        feet = feet - (steep[feet] & (feet > 0))
+        feet = feet - ((_rise(v, feet, lag) > steep) & (feet > 0))
     return np.maximum(feet - (lag - 1), -1)
 
 
-def _rise(v: Floats, lag: int) -> Floats:
-    rise = np.zeros(len(v))
-    rise[lag:] = v[lag:] - v[:-lag]
-    return rise
+def _rise(v: Floats, at: NDArray[np.intp], lag: int) -> Floats:
+    return v[at] - v[np.maximum(at - lag, 0)]
 
 
-def _thinned(values: Floats) -> Floats:
-    return values[:: 1 + len(values) // 200_000]
-
-
-def _robust_sd(changes: Floats) -> float:
-    return 1.4826 * float(np.median(np.nan_to_num(np.abs(_thinned(changes)))))
+def _usual_rise(v: Floats, lag: int) -> float:
+    """A standard deviation that spikes do not inflate."""
+    rises = _rise(v, np.arange(0, len(v), 1 + len(v) // _ENOUGH), lag)
+    return 1.4826 * float(np.median(np.nan_to_num(np.abs(rises))))
