@@ -18,8 +18,8 @@ Source = wiring.Component | Path | str
 """A component, a Verilog file, or Verilog text."""
 
 _SYNTH = {
-    ("ice40", True): "synth_ice40 -dsp -spram",
-    ("ice40", False): "synth_ice40 -spram",
+    ("ice40", True): "synth_ice40 -device u -dsp -spram",
+    ("ice40", False): "synth_ice40 -device u -spram",
     ("ecp5", True): "synth_ecp5 -nowidelut",
     ("ecp5", False): "synth_ecp5 -nowidelut -nodsp",
 }
@@ -27,6 +27,8 @@ _SYNTH = {
 _NO_SPRAM_INIT = ["proc", "memory_collect", "setparam -set INIT 1'bx t:$mem_v2 a:ram_style=huge %i"]
 # Yosys's own script, but for a limit on &mfs, which otherwise spends minutes on one multiplier.
 _ABC = 'scratchpad -set abc9.script "+&scorr; &sweep; &dc2; &dch -f -r; &if {W} {D} {R}; &mfs -C 5"'
+# A routed wire's delay. Yosys's own figures are far lower, and leave logic many levels deep.
+_WIRE_PS = {"ice40": 2500, "ecp5": 900}
 _MODELS = {
     "ice40": ["cells_sim.v"],
     "ecp5": ["cells_sim.v", "cells_ff.vh", "cells_io.vh", "ccu2c_sim.vh", "common_sim.vh"],
@@ -105,6 +107,7 @@ def synthesise(
     script = [
         f"{read} {name}",
         _ABC,
+        f"scratchpad -set abc9.W {_WIRE_PS[family]}",
         *(_NO_SPRAM_INIT if b'"huge"' in text else []),
         f"{_SYNTH[family, dsp]}{choice} -json netlist.json",
     ]

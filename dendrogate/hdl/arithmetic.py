@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from amaranth import Cat, Const, Shape, Value
 
-from dendrogate.hdl.logic import Term, absent, every, known, pick, select, total
+from dendrogate.hdl.logic import Term, absent, either, every, known, pick, select, total
 from dendrogate.hdl.pipeline import Pipeline
 
 _MULTIPLIER_BITS = 16
@@ -75,11 +75,14 @@ def multiply_short(p: Pipeline, name: str, a: Term, b: Term) -> Term:
     p.after(a, b)
     x, y = p(a), p(b)
     bits = [y >> i & 1 for i in range(y.bit_length())] if known(y) else list(y)
-    rows = [(pick(bit, x, 0), i) for i, bit in enumerate(bits) if not absent(bit)]
+    rows = [(bit, i) for i, bit in enumerate(bits) if not absent(bit)]
     parts = []
     for i in range(0, len(rows), 2):
-        at = rows[i][1]
-        pair = total([row.shift_left(position - at) for row, position in rows[i : i + 2]])
+        (first, at), *second = rows[i : i + 2]
+        pair = pick(first, x, 0)
+        for bit, position in second:
+            # Written so, the choice shares the adder's look-up tables.
+            pair = pick(bit, pair + x.shift_left(position - at), pair)
         parts.append((p.let(f"{name}_{at}", pair), at))
     return _join(p, name, parts, (x * y).shape())
 
@@ -93,6 +96,28 @@ def shifted(value: Value, index: Term, amounts: Sequence[int]) -> Term:
     for position, bit in reversed(list(enumerate(index))):
         value = pick(bit, value.shift_right(spacing << position), value)
     return value
+
+
+def shifted_into(
+    value: Value, index: Term, amounts: Sequence[int], width: int
+) -> tuple[Value, Term]:
+    """The low ``width`` bits of `shifted`, and whether it is past what they hold when signed.
+
+    Each level of the shifter checks and drops the high bits that no later one can bring down.
+    """
+    sign, spills = _sign(value), []
+    value = value.shift_right(amounts[index] if known(index) else amounts[0])
+    spacing = 0 if known(index) else amounts[1] - amounts[0]
+    bits = [] if known(index) else list(index)
+    for position in reversed(range(len(bits) + 1)):
+        if position < len(bits):
+            value = pick(bits[position], value.shift_right(spacing << position), value)
+        kept = width + spacing * (2**position - 1)
+        if len(value) >= kept:
+            dropped = value[kept - 1 :]
+            spills.append((dropped ^ sign.replicate(len(dropped))).any())
+            value = Cat(value[: kept - 1], sign).as_signed()
+    return value, either(*spills)
 
 
 def below(value: Value, index: Term, amounts: Sequence[int]) -> Term:

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from amaranth import Signal, signed, unsigned
 
-from dendrogate.hdl.arithmetic import below, multiply, multiply_short, shifted
-from dendrogate.hdl.logic import Term, absent, pick, require, select
+from dendrogate.hdl.arithmetic import below, multiply, multiply_short, shifted, shifted_into
+from dendrogate.hdl.logic import Term, absent, known, pick, require, select
 from dendrogate.hdl.pipeline import Datapath, Pipeline, Settings, Timing
 from dendrogate.mapping.learning import (
     ACTIVITY_BITS,
@@ -64,70 +64,94 @@ class LearningStep(Datapath):
         activity = self._activity(p)
         start = p.now
         rate = p.let("rate", activity[ACTIVITY_BITS - RATE_BITS :])
-        p.step()
+        p.now = start + 2
         p(self.theta)
-        p.now = start + 3
+        move, change = self._move(p, rate), self._change(p, rate)
+        # Both roundings draw in one stage, so that no random bits wait in registers.
+        p.now = max(start, p.stage_of(move), p.stage_of(change) - 1)
         p(self.random)
         return {
             "next_activity": activity,
-            "next_theta": self._theta(p, rate),
-            "next_modification": self._modification(p, rate),
+            "next_theta": self._theta(p, move, p.now),
+            "next_modification": self._modification(p, change),
         }
 
     def _activity(self, p: Pipeline) -> Term:
         s = self.setting
         old, decay = p.let("old", p(self.activity)), p.let("decay", p(s("activity_decay")))
         product = multiply_short(p, "fine_loss", old, decay)
-        p.step()
         at, amounts = self.shift("activity_shift")
-        lost = p.let("lost", shifted(p(product), p(at), amounts), ACTIVITY_BITS)
-        inexact = p.let("inexact", below(p(product), p(at), amounts).any())
-        raised = p(old) + pick(p(self.high), p(s("increment")), 0)
+        if not known(at):
+            p.step()
+            product = p(product)
+        lost = p.let("lost", shifted(product, p(at), amounts), ACTIVITY_BITS)
+        raised = pick(p(self.high), p(old) + p(s("increment")), p(old))
         raised = p.let("raised", raised, ACTIVITY_BITS)
+        inexact = p.let("inexact", below(product, p(at), amounts).any())
         p.step()
         return p.let("filtered", p(raised) + ~p(lost) + ~p(inexact), ACTIVITY_BITS)
 
-    def _rounded(self, p: Pipeline, name: str, product: Term, shift: str, low_bit: int) -> Term:
-        """``product >> shift``, rounded at random, with no bias."""
-        p.after(product)
-        at, amounts = self.shift(shift)
-        dither = below(p(self.random)[low_bit:], p(at), amounts)
-        dithered = p.let(f"dithered_{name}", p(product) + dither)
-        p.step()
-        return p.let(name, shifted(p(dithered), p(at), amounts))
-
-    def _theta(self, p: Pipeline, rate: Term) -> Term:
-        s = self.setting
-        if absent(s("theta_decay")):
-            return self.theta
+    def _move(self, p: Pipeline, rate: Term) -> Term:
+        """The change of theta, before its shift."""
+        decay = self.setting("theta_decay")
+        if absent(decay):
+            return 0
         square = multiply(p, "square", rate, rate)
         p.step()
         gap = p.let("theta_gap", p(square) - p(self.theta))
-        product = multiply_short(p, "fine_move", gap, p.let("theta_rate", p(s("theta_decay"))))
-        move = self._rounded(p, "move", product, "theta_shift", 0)
-        p.step()
-        return p.let("moved", p(self.theta) + p(move), unsigned(THETA_BITS))
+        return multiply_short(p, "fine_move", gap, p.let("theta_rate", p(decay)))
 
-    def _modification(self, p: Pipeline, rate: Term) -> Term:
+    def _change(self, p: Pipeline, rate: Term) -> Term:
+        """The modification, before its shift."""
         s = self.setting
         if absent(s("eta")):
             return 0
-        p.now = p.stage_of(rate)
-        eta = p.let("learning_rate", p(s("eta")))
-        p.step()
+        p.now = p.stage_of(rate) + 2
         at, amounts = self.shift("unit_shift")
         level = p.let("level", shifted(p(self.theta), p(at), amounts))
-        one = p.let("one", select(p(at), [1 << amount for amount in amounts]))
+        if not known(at):
+            p.step()
+        one = select(p(at), [1 << amount for amount in amounts])
+        factor = p.let("factor", pick(p(s("bcm")), p(rate) - p(level), one))
+        p.now -= 1
+        rate, eta = p.let("later_rate", p(rate)), p.let("learning_rate", p(s("eta")))
+        gain = (multiply_short if known(eta) else multiply)(p, "gain", rate, eta)
+        return multiply(p, "fine_change", gain, factor)
+
+    def _dithered(self, p: Pipeline, name: str, product: Term, shift: str, low_bit: int) -> Term:
+        """``product``, plus random bits below its shift, so that shifting rounds with no bias."""
+        at, amounts = self.shift(shift)
+        dither = p.let(f"{name}_dither", below(p(self.random)[low_bit:], p(at), amounts))
+        p.after(product, dither)
+        return p.let(f"dithered_{name}", p(product) + p(dither))
+
+    def _theta(self, p: Pipeline, move: Term, drawn: int) -> Term:
+        if absent(move):
+            return self.theta
+        move = self._dithered(p, "move", move, "theta_shift", 0)
+        at, amounts = self.shift("theta_shift")
+        if not known(at):
+            p.step()
+        move = p.let("move", shifted(p(move), p(at), amounts), THETA_BITS)
         p.step()
-        factor = p.let("factor", pick(p(s("bcm")), p(rate) - p(level), p(one)))
-        gain = multiply_short(p, "gain", rate, eta)
-        product = multiply(p, "fine_change", gain, factor)
-        change = self._rounded(p, "change", product, "eta_shift", THETA_RANDOM_BITS)
+        moved = p.let("moved", p(self.theta) + p(move), unsigned(THETA_BITS))
+        p.now = drawn
+        return moved
+
+    def _modification(self, p: Pipeline, change: Term) -> Term:
+        if absent(change):
+            return 0
+        change = self._dithered(p, "change", change, "eta_shift", THETA_RANDOM_BITS)
         p.step()
-        most = 1 << len(self.next_modification) - 1
-        value = p(change)
-        value = pick(value < -most, -most, pick(value >= most, most - 1, value))
-        return p.let("limited", value, self.next_modification.shape())
+        (at, amounts), shape = self.shift("eta_shift"), self.next_modification.shape()
+        fine = p(change)
+        value, spills = shifted_into(fine, p(at), amounts, shape.width)
+        negative = p.let("negative", fine[-1] if fine.shape().signed else 0)
+        value, spills = p.let("change", value, shape), p.let("spills", spills)
+        p.step()
+        most = 1 << shape.width - 1
+        value = pick(p(spills), pick(p(negative), -most, most - 1), p(value))
+        return p.let("limited", value, shape)
 
 
 def learning_settings(codes: LearningCodes) -> dict[str, int]:

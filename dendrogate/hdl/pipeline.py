@@ -35,7 +35,7 @@ class Pipeline:
         self._most_delay: dict[int, int] = {}
 
     def keep_steady(self, port: Signal) -> None:
-        """Promise that ``port`` does not change while work is in flight, so it needs no registers."""
+        """``port`` will not change while work is in flight, so it needs no registers."""
         self._copies[id(port)], self._most_delay[id(port)] = (0, [port]), 0
 
     def step(self) -> None:

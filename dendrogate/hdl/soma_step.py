@@ -98,7 +98,7 @@ class SomaStep(Datapath):
         pulsing = p.let("pulsing", every(p(s("pulse")), negate(idle))) if not known(idle) else 0
         target = total([p(s("level")), p(s("stimulus"))])
         if absent(pulsing) and absent(s("stimulus")):
-            target = p.let("target", target, self.shape)
+            target = s("level")
         else:
             target = pick(pulsing, 0 if absent(pulsing) else p(s("rest")), target)
             target = p.let("target", target, self.shape)

@@ -18,9 +18,9 @@ _KINDS = {"block": "block RAMs", "spram": "SPRAMs"}
 _SOMA_CELLS = {
     **{"pulse": 200, "reset": 40, "subtract": 50, "refractory": 50, "poisson": 120, "floor": 60},
     **{"drive": 30, "current": 300, "cir": 350, "ou": 150, "jumps": 400, "exponential_jumps": 60},
-    **{"stimulus": 40, "learning": 1300},
+    **{"stimulus": 40, "learning": 1700},
 }
-_SOMA_MULTIPLIERS = {"current": 2, "exponential_jumps": 1, "learning": 5}
+_SOMA_MULTIPLIERS = {"current": 2, "exponential_jumps": 1, "learning": 6}
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,7 @@ class Fit:
     @property
     def taken(self) -> dict[str, int]:
         blocks = {k: sum(m.blocks for m in self.memories if m.kind == k) for k in _KINDS.values()}
-        logic = sum(m.bits for m in self.memories if m.kind == "logic")
-        return blocks | {"multipliers": self.multipliers, "logic cells": self.cells + logic // 4}
+        return blocks | {"multipliers": self.multipliers, "logic cells": self.cells}
 
     @property
     def offered(self) -> dict[str, int]:
@@ -124,7 +123,8 @@ def measure_fit(profile: Profile, chip: Chip | None) -> Fit:
     if (lines := max(profile.neurons, profile.input_words * LINES_PER_WORD)) > MAX_LINES:
         limits.append(f"{lines:,} neurons or inputs, and a core has at most {MAX_LINES:,} of each")
     uses.sort(key=lambda use: -use.blocks)
-    cells = estimated_cells(profile)
+    in_logic = sum(use.bits for use in uses if use.kind == "logic")
+    cells = estimated_cells(profile) + (2 * in_logic if ice40 else in_logic // 8)
     return Fit(profile, chip, tuple(uses), _multipliers(profile), cells, tuple(limits))
 
 
@@ -137,9 +137,10 @@ def _multipliers(profile: Profile) -> int:
 
 def estimated_cells(profile: Profile) -> int:
     """A sum over the parts, each rounded from syntheses of it; good to about 15%."""
-    lane = 2 * profile.sum_bits + 5 + 7 * profile.weight_bits * profile.learns
-    soma = 450 + sum(cells for feature, cells in _SOMA_CELLS.items() if feature in profile)
-    rest = 800 + 300 * bool(profile.shaped_words) + 900 * ("short_term" in profile)
+    lane = 2 * profile.sum_bits + 5 + 6 * profile.weight_bits * profile.learns
+    soma = 330 + sum(cells for feature, cells in _SOMA_CELLS.items() if feature in profile)
+    soma -= 1000 * bool(profile.built_in_rule)
+    rest = 600 + 300 * bool(profile.shaped_words) + 900 * ("short_term" in profile)
     rest += 400 * (bool(profile.stimulus_rows) + bool(profile.jump_rows))
     if profile.steps:
         lane += 15 + 14 * profile.excite_bits + 10 * profile.inhibit_bits
@@ -152,7 +153,7 @@ def clocks_per_tick(
     placement: Placement, profile: Profile, activity: float = TYPICAL_ACTIVITY
 ) -> float:
     """Roughly, with each line high in a share ``activity`` of ticks."""
-    pace = 2 if profile.learns and profile.weights_in_spram else 1
+    pace = profile.clocks_per_slot
     sweep = sum(
         site.tiles
         * max(pace * (activity * site.dense_axons + len(site.steps)), profile.rows_per_tile)

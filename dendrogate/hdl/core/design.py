@@ -1,7 +1,7 @@
 """A network on a core: the `Design` that simulators, builds and boards take."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from dendrogate.errors import CheckFailed
@@ -17,8 +17,6 @@ from dendrogate.hdl.core.profile import Profile
 from dendrogate.hdl.core.watch import Watched, watched
 from dendrogate.hdl.link.interface import Program
 from dendrogate.mapping import MappedNetwork
-
-_TABLES = frozenset({"stimulus", "varying_jumps"})
 
 
 @dataclass(frozen=True)
@@ -67,14 +65,12 @@ def design_on(mapped: MappedNetwork, identity: Sequence[int]) -> CoreDesign:
     for sparse_weights in (True, False):
         bundles = axons.bundles(mapped, sparse_weights=sparse_weights)
         placement = Placement(mapped, bundles, profile.lanes)
-        common = needs.common_needs(placement)
-        # Where a core has tables, every population reads one; and they hold rates for each neuron.
-        common = replace(common, features=common.features | profile.features & _TABLES)
+        common = needs.with_features(needs.common_needs(placement), profile.features)
         wanted = needs.sized(common, placement, profile.somas, profile.sparse_lanes)
         if not (problems := profile.lacks(wanted)):
             return CoreDesign(profile, placement)
         misses.append(problems)
     raise CheckFailed(
-        f"the bitstream's core cannot hold this network, which needs {'; '.join(min(misses, key=len))}. "
-        "Build one for this network, with room for others in [hardware]"
+        "the bitstream's core cannot hold this network, which needs "
+        f"{'; '.join(min(misses, key=len))}. Build one for it, with room for others in [hardware]"
     )

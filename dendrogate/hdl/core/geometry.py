@@ -41,7 +41,7 @@ class Geometry:
     """A memory of ``depth`` rows, each with ``lanes`` elements of ``layout``.
 
     On the bus it is one column after another. An element of up to 32 bits lies in one column.
-    The host writes all ``copies`` at once, and can read only what is ``readable``.
+    The host writes it (all ``copies`` at once) if ``loaded``, and reads it if ``readable``.
     """
 
     holds: str
@@ -52,6 +52,7 @@ class Geometry:
     style: Style
     copies: int = 1
     readable: bool = False
+    loaded: bool = True
 
     @property
     def row_bits(self) -> int:

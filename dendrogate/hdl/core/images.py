@@ -9,8 +9,14 @@ from numpy.typing import ArrayLike
 
 from dendrogate.hdl.core import settings
 from dendrogate.hdl.core.axons import Indices, ranks
-from dendrogate.hdl.core.geometry import WORD_BITS, ceil_div, pack
-from dendrogate.hdl.core.memories import Memories, settings_layout, streams, tiles_in_flight
+from dendrogate.hdl.core.geometry import ceil_div, pack
+from dendrogate.hdl.core.memories import (
+    SATURATION_BITS,
+    Memories,
+    settings_layout,
+    streams,
+    tiles_in_flight,
+)
 from dendrogate.hdl.core.needs import table_rows, wave_of
 from dendrogate.hdl.core.placement import SOMA, Placement, Scan, Site
 from dendrogate.hdl.link.interface import (
@@ -57,16 +63,16 @@ class Images:
             writes=self._writes,
             input_lines=lines(network.driven_inputs),
             output_lines=neurons,
-            voltages=Readout(voltages.addresses, voltages.decode),
+            voltages=voltages,
             weights=self._weights,
             saturations=Readout(
                 self.memories.base["saturations"] + np.arange(2),
-                lambda words: words.astype(np.int64) << np.array([0, WORD_BITS]),
+                lambda words: words.astype(np.int64) << np.array([0, SATURATION_BITS // 2]),
             ),
         )
 
     def _fill(self, name: str, rows: int | None = None, /, **values: ArrayLike) -> None:
-        """Write a memory, where the profile has it; ``values`` run through rows, and lanes in each."""
+        """Write a memory, where the profile has it. ``values`` run through the lanes of each row."""
         if (geometry := self.memories.regions.get(name)) is None:
             return
         rows = geometry.depth if rows is None else rows
@@ -162,7 +168,6 @@ class Images:
                 place = self._locate("weights", elements)
                 self._weights[population.name, name] = Fields(*place, self.profile.weight_bits)
         self._fill("weights", placement.weight_rows, weight=weight, present=present)
-        self._fill("modifications", placement.tiles)
 
     def _sparse(self) -> None:
         banks, scans = self.profile.sparse_lanes, list(self.placement.scans(dense=False))

@@ -31,7 +31,7 @@ class Lanes(Elaboratable):
         self._fetch, reading = max(fetched, default=0), storage["weights"].latency
         self._wait = max(1, branches.latency - reading if branches else 0)
         extra = ("short_term" in profile) + ("sparse_weights" in profile)
-        self.latency = self._fetch + self._wait + reading + extra + 2
+        self.latency = self._fetch + self._wait + reading + extra + profile.clocks_per_slot + 1
         self.totals = [Signal(signed(profile.sum_bits), name="total") for _ in range(profile.somas)]
 
     def elaborate(self, platform: Any) -> Module:
@@ -79,7 +79,9 @@ class Lanes(Elaboratable):
             for lane in range(profile.lanes)
         ]
         if profile.learns:
-            learning = flag(m, weighted & plastic, clocks)
+            # No modification values exist before the first tick's sweep.
+            begun = flag(m, Const(1), 1, ends.tick)
+            learning = flag(m, weighted & plastic & begun, clocks)
             self._learn(m, ends, clocks, address, stored, reached, learning)
         clocks += 1
         if "short_term" in profile:
@@ -92,7 +94,7 @@ class Lanes(Elaboratable):
             clocks += 1
 
         # Loading settings empties the accumulators too, so they need no reset.
-        dump = flag(m, ends.tile | sequencer.loaded, clocks - 1)
+        dump = flag(m, ends.tile | sequencer.loaded, clocks + profile.clocks_per_slot - 2)
         dumps = _spread(copies(m, dump, groups), profile.lanes)
         self._accumulate(m, addends, dumps)
         return m
@@ -101,6 +103,8 @@ class Lanes(Elaboratable):
         profile = self.profile
         shape = signed(profile.sum_bits)
         held = [Signal(shape, name="held", reset_less=True) for _ in addends]
+        # A sum that is taken from its register, in a clock between slots, saves an iCE40 a cell.
+        late = profile.clocks_per_slot > 1
         for lane, (addend, dump) in enumerate(zip(addends, dumps, strict=True)):
             gathered = Signal(shape, name="gathered", reset_less=True)
             if lane + profile.somas < profile.lanes:
@@ -108,7 +112,7 @@ class Lanes(Elaboratable):
             total = gathered + addend
             m.d.sync += gathered.eq(total)
             with m.If(dump):
-                m.d.sync += [gathered.eq(0), held[lane].eq(total)]
+                m.d.sync += [gathered.eq(0), held[lane].eq(gathered if late else total)]
         m.d.comb += [total.eq(first) for total, first in zip(self.totals, held, strict=False)]
 
     def _learn(
@@ -131,19 +135,20 @@ class Lanes(Elaboratable):
         for lane in range(profile.lanes):
             old, new = stored[lane], learned[lane]
             changes = reached[lane] & old.present.all()
-            total = delayed(m, old.weight + Mux(changes, modifications[lane].modification, 0))
-            changes = delayed(m, changes)
-            below = delayed(m, changes & (total < settings.lowest))
-            above = delayed(m, changes & (total > settings.highest))
-            kept = delayed(m, total[: profile.weight_bits])
+            change = modifications[lane].modification
+            total = delayed(m, old.weight + Mux(changes, change, 0))
+            # A weight can pass only the bound that it moves toward. Held inverted, that bound
+            # feeds the comparison with no further logic.
+            inverted = delayed(m, ~Mux(change[-1], settings.lowest, settings.highest))
+            passes = delayed(m, changes) & (delayed(m, change[-1]) == (total + inverted)[-1])
             m.d.sync += [
-                new.weight.eq(Mux(below, settings.lowest, Mux(above, settings.highest, kept))),
-                new.present.eq(delayed(m, old.present, 2)),
+                new.weight.eq(Mux(passes, ~inverted, total)),
+                new.present.eq(delayed(m, old.present)),
             ]
         # An SPRAM is read in every other clock, and written in those between.
-        extra = profile.weights_in_spram and weights.latency % 2
-        address = delayed(m, address, weights.latency + 3 + extra)
-        weights.write(m, address, Cat(delayed(m, learned, extra)), flag(m, learning, 3 + extra))
+        extra = profile.clocks_per_slot > 1 and weights.latency % 2 == 0
+        address = delayed(m, address, weights.latency + 2 + extra)
+        weights.write(m, address, Cat(delayed(m, learned, extra)), flag(m, learning, 2 + extra))
 
 
 def _spread(signals: list[Signal], lanes: int) -> list[Signal]:

@@ -15,6 +15,7 @@ from dendrogate.mapping.learning import ACTIVITY_BITS, THETA_BITS, TRACE_BITS, U
 
 PHASE_BITS = 25
 WAIT_BITS = 40
+SATURATION_BITS = 48
 
 
 def slack(profile: Profile) -> int:
@@ -87,7 +88,7 @@ def settings_layout(profile: Profile) -> data.StructLayout:
 
 
 class Memories:
-    """``rams`` by name; ``regions`` adds the registers, and ``base`` is each one's first address."""
+    """``rams`` by name. ``regions`` are on the bus, each from its ``base``."""
 
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
@@ -110,7 +111,8 @@ class Memories:
         }
         self.control = self._geometry("registers", control, 1)
         saturations = self._geometry("registers", {"count": 2 * WORD_BITS}, 1)
-        self.regions = self.rams | {"control": self.control, "saturations": saturations}
+        loaded = {name: geometry for name, geometry in self.rams.items() if geometry.loaded}
+        self.regions = loaded | {"control": self.control, "saturations": saturations}
         self.base: dict[str, int] = {}
         end = 0
         for name in sorted(self.regions, key=lambda name: -self.regions[name].address_bits):
@@ -173,13 +175,15 @@ class Memories:
                 "plastic": int(p.learns),
                 "efficacy": USE_BITS if "short_term" in p else 0,
             }
-            self._add("active", "active axons", axon, 1 << ceil_log2(p.dense_axons + slack(p) + 1))
+            depth = 1 << ceil_log2(p.dense_axons + slack(p) + 1)
+            self._add("active", "active axons", axon, depth, loaded=False)
         weight = {"weight": signed(p.weight_bits), "present": int("partial_learning" in p)}
         options = {"lanes": p.lanes, "readable": True, "spram": p.weights_in_spram}
         self._add("weights", "weights", weight, p.weight_rows, **options)
         if p.learns:
             change = {"modification": signed(p.weight_bits + 1)}
-            self._add("modifications", "modification values", change, p.tiles, lanes=p.lanes)
+            options = {"lanes": p.lanes, "loaded": False}
+            self._add("modifications", "modification values", change, p.tiles, **options)
 
     def _sparse(self) -> None:
         p, weighted = self.profile, "sparse_weights" in self.profile
@@ -210,7 +214,8 @@ class Memories:
             "direct": int(weighted),
         }
         self._add("steps", "dendrite programs", step, p.steps)
-        self._add("results", "compartments' results", {"result": 1}, p.compartments, lanes=p.lanes)
+        options = {"lanes": p.lanes, "loaded": False}
+        self._add("results", "compartments' results", {"result": 1}, p.compartments, **options)
 
     def _neurons(self) -> None:
         p = self.profile

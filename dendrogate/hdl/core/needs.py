@@ -1,5 +1,6 @@
 """The least profile that holds a network, and the room that ``[hardware]`` asks for."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -14,9 +15,13 @@ from dendrogate.hdl.link.interface import LINES_PER_WORD
 from dendrogate.mapping import MappedNetwork, MappedPopulation
 from dendrogate.mapping.learning import EFFICACY_BITS, USE_BITS
 from dendrogate.mapping.waves import Wave
-from dendrogate.network import limits
 from dendrogate.network.hardware import Hardware
 
+_SIZES = ("inputs", "neurons", "populations", "compartments", "fan_in", "weights", "synapses")
+_TABLE_ROWS = 2048
+_DURATION_BITS = 8
+_FAN_IN = 15
+_STEPS_PER_COMPARTMENT = 8
 _IMPLIES = {
     "subtract": "reset",
     "refractory": "reset",
@@ -43,8 +48,10 @@ def common_needs(placement: Placement) -> Profile:
         "neuron_sources": lags[True],
         "short_term": mapped.short_term,
     }
+    rules = {settings.rule_code(p.learning) for p in mapped.populations.values() if p.learning}
     needs = replace(
         needs,
+        built_in_rule=rules.pop() if len(rules) == 1 else 0,
         features=_those(present),
         pulse_bits=hold.bit_length(),
         # The intake runs a tick ahead, and so takes one more place in the history.
@@ -183,44 +190,46 @@ def _synapse_needs(mapped: MappedNetwork, site: Site) -> Profile:
     )
 
 
-def with_room(needs: Profile, asked: Hardware) -> Profile:
-    """``needs``, with all that ``[hardware]`` asks for, and all that those features imply."""
-    features = needs.features | {*(asked.features or ())}
+def with_features(needs: Profile, more: Iterable[str]) -> Profile:
+    """``needs`` with ``more`` features, and those that they imply. It comes before `sized`, since
+    every population of a core with tables reads one."""
+    features = needs.features | {*more}
     features |= {_IMPLIES[name] for name in features & _IMPLIES.keys()}
-    new = features - needs.features
+    in_tables = {"jump_rate"} if "varying_jumps" in features else set()
+    return replace(needs, features=features, per_neuron=needs.per_neuron - in_tables)
+
+
+def with_room(needs: Profile, asked: Hardware) -> Profile:
+    """``needs``, with all that ``[hardware]`` asks for, and no memory left with no rows."""
+    features, new = needs.features, {*(asked.features or ())}
     populations = max(asked.populations or 1, needs.populations)
     tiles = ceil_div(asked.neurons, needs.lanes) + populations - 1 if asked.neurons else 1
     lag = asked.delay_ticks or 0
     room = needs.covering(
         Profile(
             weight_bits=0,
-            features=features,
             per_neuron=frozenset(asked.per_neuron or ()),
             populations=populations,
             tiles=tiles,
             input_words=ceil_div(asked.inputs or 1, LINES_PER_WORD),
             input_age_bits=ceil_log2(lag + 2),
             neuron_age_bits=(lag + 1).bit_length() * ("neuron_sources" in features),
-            busy_bits=limits.DURATION_TICKS.bit_length() // 2 * ("refractory" in new),
-            pulse_bits=limits.DURATION_TICKS.bit_length() // 2 * ("input_pulses" in new),
+            busy_bits=_DURATION_BITS * ("refractory" in new),
+            pulse_bits=_DURATION_BITS * ("input_pulses" in new),
             weight_rows=ceil_div(asked.weights or 1, needs.lanes),
             compartments=(asked.compartments or 0) + ("sparse_weights" in new),
             stimulus_rows=_TABLE_ROWS * ("stimulus" in new),
             jump_rows=_TABLE_ROWS * ("varying_jumps" in new),
+            short_term_axons=int("short_term" in features),
         )
     )
-    if asked.inputs or asked.neurons or asked.populations or asked.weights or asked.synapses or new or asked.compartments or asked.fan_in:
+    if new or any(getattr(asked, key) for key in _SIZES):
         room = room.covering(_wiring_room(room, asked))
     if room.steps:
         room = room.covering(
             Profile(weight_bits=0, sparse_axons=1, synapse_rows=1, excite_bits=1, threshold_bits=1)
         )
     return replace(room, sum_bits=max(room.sum_bits, 2))
-
-
-_TABLE_ROWS = 2048
-_FAN_IN = 15
-_STEPS_PER_COMPARTMENT = 8
 
 
 def _wiring_room(room: Profile, asked: Hardware) -> Profile:

@@ -3,12 +3,12 @@
 from typing import Any
 
 from amaranth import Cat, Elaboratable, Module, Signal
-from amaranth.lib import fifo
 from amaranth.utils import ceil_log2
 
 from dendrogate.hdl.core.clocking import counter, flag
 from dendrogate.hdl.core.memories import outlet_queue, outlet_reserve
 from dendrogate.hdl.core.profile import Profile
+from dendrogate.hdl.core.queue import Queue
 from dendrogate.hdl.core.storage import Storage
 from dendrogate.hdl.link.interface import LINES_PER_WORD
 
@@ -44,16 +44,16 @@ class Outlet(Elaboratable):
         with m.If(self.valid):
             m.d.sync += some.eq(self.spikes.any() | some & place.any())
         given = Cat(lines, self.finished, word)
-        m.submodules.queue = queue = fifo.SyncFIFOBuffered(
-            width=len(given), depth=outlet_queue(profile)
+        m.submodules.queue = queue = Queue(
+            len(given), outlet_queue(profile), outlet_reserve(profile)
         )
         event = outputs.payload
         m.d.comb += [
-            queue.w_data.eq(given),
-            queue.w_en.eq(whole & some | self.finished),
-            queue.r_en.eq(outputs.ready),
-            outputs.valid.eq(queue.r_rdy),
-            Cat(event.mask, event.last, event.word).eq(queue.r_data),
+            queue.given.eq(given),
+            queue.push.eq(whole & some | self.finished),
+            queue.pop.eq(outputs.ready),
+            outputs.valid.eq(queue.valid),
+            Cat(event.mask, event.last, event.word).eq(queue.head),
+            self.room.eq(~queue.crowded),
         ]
-        m.d.sync += self.room.eq(queue.level < queue.depth - outlet_reserve(profile))
         return m

@@ -1,5 +1,6 @@
 """The choice of a profile for a network and a chip."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -20,32 +21,28 @@ _LOGIC_DEPTHS = {"any": (0,), "ice40": (1, 8), "ecp5": (16, 64, 128)}
 
 def plan(mapped: MappedNetwork, chip: Chip | None) -> tuple[Placement, Fit]:
     """The smallest core that is nearly as fast as any that fits, or else the nearest miss."""
-    planner = _Planner(mapped, chip)
-    budget = _budget(chip)
-    ranked = sorted(planner.candidates(), key=lambda c: (c[0], c[1]))
-    affordable = [c for c in ranked if c[1] <= budget]
-    dearer = sorted((c for c in ranked if c[1] > budget), key=lambda c: c[1])
-    best: tuple[float, int, Fit] | None = None
-    misses = []
-    for clocks, cells, profile in [*affordable, *dearer]:
-        if best and (cells > budget or clocks > best[0] * _NEARLY_AS_FAST):
+    planner, budget = _Planner(mapped, chip), _budget(chip)
+    passed_over: list[Fit] = []
+    best, slowest = None, math.inf
+    for clocks, profile in sorted(planner.candidates(), key=lambda candidate: candidate[0]):
+        if clocks > slowest:
             break
-        if best and cells >= best[1]:
+        if best and estimated_cells(profile) >= best.cells:
             continue
         fit = planner.settle(profile)
-        if fit.fits:
-            best = (best[0] if best else clocks, cells, fit)
-        else:
-            misses.append(fit)
-    fit = _rounded_up(best[2]) if best else min(misses, key=lambda fit: fit.fullness)
-    return planner.placement(fit.profile.lanes), fit
+        if not fit.fits or fit.cells > budget:
+            passed_over.append(fit)
+        elif not best or fit.cells < best.cells:
+            best, slowest = fit, min(slowest, clocks * _NEARLY_AS_FAST)
+    best = best or min(passed_over, key=lambda fit: (0 if fit.fits else fit.fullness, fit.cells))
+    return planner.placement(best.profile.lanes), _rounded_up(best) if best.fits else best
 
 
 def _budget(chip: Chip | None) -> int:
     """The cells that speed may take. A fuller chip is slower, and much slower to lay out."""
     if chip is None:
         return 6_000
-    return int(chip.cells * (0.9 if chip.family == "ice40" else 0.4))
+    return int(chip.cells * (0.96 if chip.family == "ice40" else 0.42))
 
 
 class _Planner:
@@ -54,12 +51,16 @@ class _Planner:
         bundles = axons.bundles(mapped, sparse_weights=True)
         self.placement = cache(lambda lanes: Placement(mapped, bundles, lanes))
 
-    def candidates(self) -> Iterator[tuple[float, int, Profile]]:
-        """Every width that ``[hardware]`` allows, with its clocks for a tick and its cells."""
+    def candidates(self) -> Iterator[tuple[float, Profile]]:
+        """Every width that ``[hardware]`` allows, with its clocks for a tick."""
         asked, chip = self.asked, self.chip
         least = max(2 * (asked.somas or 1), asked.sparse_lanes or 1)
         common = needs.common_needs(self.placement(asked.lanes or least))
+        common = needs.with_features(common, asked.features or ())
         common = replace(common, family=chip.family if chip else "any")
+        if common.family != "ice40":
+            # Only an iCE40 is too small for a rule whose every setting can be loaded.
+            common = replace(common, built_in_rule=0)
 
         def widths(key: str, low: int, high: int) -> list[int]:
             allowed = range(ceil_log2(low), min(high, MOST_LANES[key]).bit_length())
@@ -73,7 +74,7 @@ class _Planner:
                     profile = needs.with_room(needs.sized(common, placement, somas, banks), asked)
                     for weights in (0, 1) if chip and chip.sprams else (0,):
                         choice = replace(profile, weights_in_spram=weights)
-                        yield clocks_per_tick(placement, choice), estimated_cells(choice), choice
+                        yield clocks_per_tick(placement, choice), choice
 
     def settle(self, profile: Profile) -> Fit:
         """The first way of using the chip's kinds of memory that fits, or else the nearest."""

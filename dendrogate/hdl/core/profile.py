@@ -31,7 +31,7 @@ class Profile:
 
     Neurons lie in *tiles* of ``lanes``, and each population starts a new tile. An *axon* is one
     line, seen at one lag, by one population. Memories no deeper than ``logic_depth`` are made of
-    logic cells.
+    logic cells. ``built_in_rule`` is 0, or the `settings.rule_code` of the only rule it has.
     """
 
     family: str = field(default="any", metadata={"bits": 2, "options": FAMILIES})
@@ -42,6 +42,7 @@ class Profile:
     logic_depth: int = _choice(9)
     weights_in_spram: int = _choice(1)
     synapses_in_spram: int = _choice(1)
+    built_in_rule: int = _choice(55)
 
     features: frozenset[str] = _subset(FEATURES, "the feature")
     per_neuron: frozenset[str] = _subset(PER_NEURON, "a value for each neuron of")
@@ -96,11 +97,23 @@ class Profile:
     def learns(self) -> bool:
         return "learning" in self
 
+    @property
+    def clocks_per_slot(self) -> int:
+        """An SPRAM has one port, so weights that learn there are read and written in turn."""
+        return 2 if self.learns and self.weights_in_spram else 1
+
+    @property
+    def spare_registers(self) -> bool:
+        """Whether a register costs no logic. On an iCE40 it takes a whole cell."""
+        return self.family != "ice40"
+
     def lacks(self, needs: "Profile") -> list[str]:
         """What keeps a network with these ``needs`` from loading."""
         problems = []
         if needs.v_bits != self.v_bits:
             problems.append(f"v_bits = {needs.v_bits}, and the core's is {self.v_bits}")
+        if self.built_in_rule and needs.learns and needs.built_in_rule != self.built_in_rule:
+            problems.append("another rule, target_hz or time constant of learning than is built in")
         for name, unit in UNITS.items():
             needed, held = getattr(needs, name), getattr(self, name)
             if isinstance(held, frozenset):
@@ -143,7 +156,7 @@ class Profile:
         packed, version = divmod(sum(int(word) << 32 * i for i, word in enumerate(words[1:])), 16)
         if words[0] != CORE or version != VERSION:
             raise CheckFailed(
-                "the bitstream holds no core of this version of dendrogate; build and flash it again"
+                "the bitstream holds no core of this version; build it and flash it again"
             )
         values: dict[str, Any] = {}
         for item in fields(cls):

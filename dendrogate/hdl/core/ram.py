@@ -29,6 +29,7 @@ class Ram(Elaboratable):
         self._write_address = Signal(geometry.row_bits)
         self._write_data = Signal(row)
         self._write_enable = Signal()
+        self._own = self._write_enable if geometry.loaded else 1
         self.host_row = Signal(geometry.row_bits)
         self.host_data = Signal(WORD_BITS)
         self.host_writes = Signal(len(geometry.columns))
@@ -60,7 +61,7 @@ class Ram(Elaboratable):
         read_address, write_address = Signal.like(self.host_row), Signal.like(self.host_row)
         m.d.comb += [
             read_address.eq(Mux(self.host_reads, self.host_row, self._read_address)),
-            write_address.eq(Mux(self._write_enable, self._write_address, self.host_row)),
+            write_address.eq(Mux(self._own, self._write_address, self.host_row)),
         ]
         if self.geometry.style == "spram":
             shared, writing = Signal.like(read_address), self._write_enable | self.host_writes.any()
@@ -73,7 +74,7 @@ class Ram(Elaboratable):
     def _column(self, m: Module, index: int, column: Column, read: Signal, write: Signal) -> Value:
         geometry, split = self.geometry, exact_log2(column.bank_depth)
         own = Value.cast(self._write_data)[column.offset : column.offset + column.width]
-        written = Mux(self._write_enable, own, self.host_data[: column.width])
+        written = Mux(self._own, own, self.host_data[: column.width])
         writing = self._write_enable | self.host_writes[index]
         attributes: dict[str, Any] = {"no_rw_check": 1}
         if geometry.family != "any":
@@ -85,15 +86,17 @@ class Ram(Elaboratable):
             depth = max(2, min(column.bank_depth, 1 << ceil_log2(geometry.depth - first)))
             store = memory.Memory(shape=column.width, depth=depth, init=[], attrs=attributes)
             m.submodules[f"column_{index}_bank_{bank}"] = store
-            write_port, read_port = store.write_port(), store.read_port()
+            write_port, read_port = store.write_port(), store.read_port(domain="comb")
             m.d.comb += [
                 write_port.addr.eq(write),
                 write_port.data.eq(written),
                 write_port.en.eq(writing & (write[split:] == bank)),
                 read_port.addr.eq(read),
-                read_port.en.eq(~write_port.en if geometry.style == "spram" else self.advance),
             ]
-            banks.append(delayed(m, read_port.data, geometry.block_latency - 1, self.advance))
+            # Synthesis moves this register into the RAM, and only then honours `no_rw_check`.
+            reads = ~write_port.en if geometry.style == "spram" else self.advance
+            word = delayed(m, read_port.data, 1, reads)
+            banks.append(delayed(m, word, geometry.block_latency - 1, self.advance))
         chosen = banks[0]
         if len(banks) > 1:
             which = delayed(m, read[split:], geometry.block_latency, self.advance)

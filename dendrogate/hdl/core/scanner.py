@@ -79,7 +79,7 @@ class Scanner(Elaboratable):
         valid, last = (flag(m, bit, scans.latency, advance) for bit in (valid, last))
         tick = counter(m, max(ages.values()), advance & last, 0, "tick")
         then = (tick - scan.lag).as_unsigned()
-        if quick := profile.family != "ice40":
+        if quick := profile.spare_registers:
             then, scan = delayed(m, then, 1, advance), delayed(m, scan, 1, advance)
         words = [
             ram.read(m, Cat(then[:bits], scan.word), latency)[0].lines for ram, bits in histories

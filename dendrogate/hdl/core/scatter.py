@@ -3,11 +3,12 @@
 from typing import Any
 
 from amaranth import Cat, Elaboratable, Module, Mux, Signal, Value
-from amaranth.lib import data, fifo
+from amaranth.lib import data
 
 from dendrogate.hdl.core.clocking import balance, counter, delayed, flag
 from dendrogate.hdl.core.memories import burst_queue, slack
 from dendrogate.hdl.core.profile import Profile
+from dendrogate.hdl.core.queue import Queue
 from dendrogate.hdl.core.ram import Ram
 from dendrogate.hdl.core.scanner import Scanner
 from dendrogate.hdl.core.storage import Storage
@@ -66,24 +67,15 @@ class Scatter(Elaboratable):
         scanner, table = self.scanner, self.storage["bursts"]
         entry = table.read(m, scanner.axon)[0]
         layout = data.StructLayout({"burst": entry.shape(), "some": 1, "end": 1})
-        queued: Any = Signal(layout)
-        m.submodules.queue = queue = fifo.SyncFIFOBuffered(
-            width=layout.size, depth=burst_queue(self.profile)
-        )
+        m.submodules.queue = queue = Queue(layout, burst_queue(self.profile), slack(self.profile))
         m.d.comb += [
-            queued.burst.eq(entry),
-            queued.some.eq(flag(m, scanner.sparse, table.latency)),
-            queued.end.eq(flag(m, scanner.end, table.latency)),
-            queue.w_data.eq(queued),
-            queue.w_en.eq(queued.some | queued.end),
+            queue.given.burst.eq(entry),
+            queue.given.some.eq(flag(m, scanner.sparse, table.latency)),
+            queue.given.end.eq(flag(m, scanner.end, table.latency)),
+            queue.push.eq(queue.given.some | queue.given.end),
+            self.crowded.eq(queue.crowded),
         ]
-        m.d.sync += self.crowded.eq(queue.level >= queue.depth - slack(self.profile))
-
-        head: Any = Signal(layout, reset_less=True)
-        held = Signal()
-        m.d.comb += queue.r_en.eq(~held)
-        with m.If(~held):
-            m.d.sync += [held.eq(queue.r_rdy), head.eq(queue.r_data)]
+        head = queue.head
 
         address, left = Signal.like(entry.first, reset_less=True), Signal.like(entry.more)
         running, final, ends, closing = (
@@ -92,7 +84,7 @@ class Scatter(Elaboratable):
         full = balance(m, 2, self.filled, flag(m, self.emptied), "full_halves")
         m.d.sync += [address.eq(address + 1), left.eq(left - 1), final.eq(left == 1)]
         with m.If(final | ~running):
-            taking = held & ~closing & ~full[1]
+            taking = queue.valid & ~closing & ~full[1]
             m.d.sync += [
                 address.eq(head.burst.first),
                 left.eq(head.burst.more),
@@ -101,7 +93,8 @@ class Scatter(Elaboratable):
                 ends.eq(taking & head.end),
             ]
             with m.If(taking):
-                m.d.sync += [held.eq(0), closing.eq(head.end)]
+                m.d.comb += queue.pop.eq(1)
+                m.d.sync += closing.eq(head.end)
         with m.If(self.filled):
             m.d.sync += closing.eq(0)
         return running, address, ends & final

@@ -46,7 +46,7 @@ class Sequencer(Elaboratable):
         taking, going = ready & ~running, Signal()
         finishing = going & final
         in_turn: Any = 1
-        if profile.learns and profile.weights_in_spram:
+        if profile.clocks_per_slot > 1:
             in_turn = counter(m, 1, 1, 0, "turn")
         m.d.comb += going.eq(running & in_turn & (~final | may_finish) & (~first | may_begin))
 

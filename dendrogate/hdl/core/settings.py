@@ -20,6 +20,13 @@ CHANCE = range((1 << CHANCE_BITS) + 1)
 _DECAY = range(-(1 << 15), 1)
 _MANTISSA = range(1 << 15)
 _SHORT_MANTISSA = range(1 << learning.MANTISSA_BITS)
+_RULE: Ports = {
+    "bcm": FLAG,
+    "increment": range(1 << learning.ACTIVITY_BITS),
+    "unit_shift": range(5, learning.RATE_BITS),
+    **dict.fromkeys(("activity_decay", "theta_decay"), _SHORT_MANTISSA),
+    **dict.fromkeys(("activity_shift", "theta_shift"), range(learning.THETA_RANDOM_BITS + 1)),
+}
 
 GROUPS = {
     "tau": ("leak", "leak_shift"),
@@ -79,17 +86,26 @@ def soma_ports(profile: Profile) -> Ports:
 
 
 def learning_ports(profile: Profile) -> Ports:
-    """The settings of `LearningStep`."""
+    """The settings of `LearningStep`. Those of a built-in rule have one value."""
     if not profile.learns:
         return {}
-    return {
-        "bcm": FLAG,
-        "unit_shift": range(5, learning.RATE_BITS),
-        "increment": range(1 << learning.ACTIVITY_BITS),
-        **dict.fromkeys(("activity_decay", "theta_decay", "eta"), _SHORT_MANTISSA),
-        **dict.fromkeys(("activity_shift", "theta_shift"), range(learning.THETA_RANDOM_BITS + 1)),
+    ports, code = dict(_RULE), profile.built_in_rule - 1
+    if profile.built_in_rule:
+        for name, allowed in _RULE.items():
+            code, place = divmod(code, len(allowed))
+            ports[name] = allowed[place : place + 1]
+    return ports | {
+        "eta": _SHORT_MANTISSA,
         "eta_shift": range(learning.ETA_RANDOM_BITS + 1),
     }
+
+
+def rule_code(rule: learning.LearningCodes) -> int:
+    """A number above 0 for a rule's kind, scale and time constants."""
+    code, given = 0, learning_settings(rule)
+    for name, allowed in reversed(_RULE.items()):
+        code = code * len(allowed) + allowed.index(given[name])
+    return code + 1
 
 
 def waves(profile: Profile) -> dict[str, int]:

@@ -7,15 +7,14 @@ from amaranth.lib import data
 
 from dendrogate.hdl.core.clocking import delayed, flag
 from dendrogate.hdl.core.geometry import WORD_BITS
-from dendrogate.hdl.core.memories import Memories
+from dendrogate.hdl.core.memories import SATURATION_BITS, Memories
 from dendrogate.hdl.core.ram import Ram
 from dendrogate.hdl.link.interface import BusPort
-
-SATURATION_BITS = 48
 
 
 class Storage(Elaboratable):
     """``control`` is the one row of the memory of that name, and is always at hand.
+    ``saturated`` is added to the count of saturations in every clock.
 
     The host's accesses take no turns with the engine's, which is idle meanwhile.
     """
@@ -27,7 +26,7 @@ class Storage(Elaboratable):
             for name, geometry in memories.rams.items()
         }
         self.control: Any = Signal(memories.control.layout, reset_less=True)
-        self.saturations = Signal(SATURATION_BITS)
+        self.saturated = Signal(range(memories.profile.somas + 1))
 
     def __getitem__(self, name: str) -> Ram:
         return self.copies[name][0]
@@ -38,8 +37,7 @@ class Storage(Elaboratable):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         bus, memories = self.bus, self.memories
-        # A register costs an iCE40 a whole cell; on larger chips it shortens the longest wires.
-        far = int(memories.profile.family != "ice40")
+        far = memories.profile.spare_registers
         address = delayed(m, bus.address[: memories.address_bits], far)
         word = delayed(m, bus.write_data, far)
         storing = flag(m, bus.start & bus.write)
@@ -62,13 +60,18 @@ class Storage(Elaboratable):
                 bits = Value.cast(self.control)[column.offset : column.offset + column.width]
                 m.d.sync += bits.eq(word)
 
-        halves = [self.saturations[:WORD_BITS], self.saturations[WORD_BITS:]]
-        answers = [(selected("saturations"), Mux(address[0], halves[1], halves[0]), 0)]
+        # In two halves, since one carry chain would be the slowest path of an iCE40.
+        low, high, carry = Signal(SATURATION_BITS // 2), Signal(SATURATION_BITS // 2), Signal()
+        m.d.sync += [Cat(low, carry).eq(low + self.saturated), high.eq(high + carry)]
+        answers = [(selected("saturations"), Mux(address[0], high, low), 0)]
         for name, rams in self.copies.items():
-            geometry, here = memories.rams[name], selected(name)
-            writes = column_writes(name, here)
             for i, ram in enumerate(rams):
                 m.submodules[name + (f"_{i}" if len(rams) > 1 else "")] = ram
+            if not (geometry := memories.rams[name]).loaded:
+                continue
+            here = selected(name)
+            writes = column_writes(name, here)
+            for ram in rams:
                 m.d.comb += [
                     ram.host_row.eq(address),
                     ram.host_data.eq(word),

@@ -51,9 +51,7 @@ class Sweep(Elaboratable):
         m, outlet = self._m, self.outlet
         self._start()
         spikes, saturated, stage = self._fire()
-        count = delayed(m, sum(saturated))
-        with m.If(flag(m, self._tap(stage).valid)):
-            m.d.sync += self.storage.saturations.eq(self.storage.saturations + count)
+        m.d.sync += self.storage.saturated.eq(Mux(self._tap(stage).valid, sum(saturated), 0))
         end = self._learn(spikes, stage) if self.profile.learns else stage
         tap = self._tap(end)
         m.d.comb += [
@@ -91,7 +89,7 @@ class Sweep(Elaboratable):
     def _feed(
         self, name: str, units: list[Any], first: int, address: Any = None
     ) -> tuple[Any, int]:
-        """Give each unit its element's fields, when due. The row, and the stage at which it came."""
+        """Give each unit its element's fields when due; the row, and the stage that it came in."""
         m, ram, arrival = self._m, self.storage[name], units[0].arrival
         due = {key: first + arrival[key] for key, _ in ram.geometry.layout if key in arrival}
         stage = min(due.values(), default=first)
@@ -124,7 +122,8 @@ class Sweep(Elaboratable):
         m.d.comb += [
             getattr(unit, port).eq(own.state) for unit, own in zip(units, row, strict=True)
         ]
-        self._store(name, stage + 1, [delayed(m, next_state(m, own.state)) for own in row])
+        wait = self.profile.spare_registers
+        self._store(name, stage + wait, [delayed(m, next_state(m, own.state), wait) for own in row])
 
     def _keep(self, name: str, key: str, units: list[Any], first: int) -> int:
         """Take one piece of state from its memory and put the next back; the stage of that."""
