@@ -13,7 +13,7 @@ from dendrogate.hdl.unrolled.network import longest_lags, needs_pipeline, waves
 from dendrogate.mapping import MappedNetwork, MappedPopulation
 
 _BLOCK_RAM_BITS = {"ice40": 4096, "ecp5": 16_384}
-_CELLS_PER_LUT = {"ice40": 1.2, "ecp5": 1.15}
+_CELLS_PER_LUT = {"ice40": 1.36, "ecp5": 1.25}
 """Carry chains and lone flip-flops take cells too."""
 
 

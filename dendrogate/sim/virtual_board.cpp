@@ -5,11 +5,15 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <deque>
 #include <vector>
 
 #include "Vboard.h"
+
+// Verilator's library asks for this.
+double sc_time_stamp() { return 0; }
 
 // The rate that the host has set on the terminal: at a wrong one, both sides see noise.
 static double host_baud(int terminal) {
@@ -49,14 +53,14 @@ struct Adapter {
 int main(int, char** argv) {
     const int terminal = atoi(argv[1]), burst = 2048;
     const double clock_hz = atof(argv[2]);
-    const long quiet_bursts_before_dozing = 256;
     Vboard board;
     board.clock_khz = atoi(argv[3]);
     board.baud_step = atoi(argv[4]);
     Adapter adapter;
     for (long quiet = 0;; quiet++) {
         pollfd watched[] = {{STDIN_FILENO, POLLIN, 0}, {terminal, POLLIN, 0}};
-        poll(watched, 2, quiet > quiet_bursts_before_dozing ? 2 : 0);
+        // The longer the line has been quiet, the more milliseconds it dozes between bursts.
+        poll(watched, 2, std::min(quiet / 16, 100L));
         if (watched[0].revents) return 0;
         if (watched[1].revents & POLLIN) {
             unsigned char bytes[4096];

@@ -100,6 +100,12 @@ def _compile(design: Design, buffer_bytes: int) -> Path:
         (folder / "board.v").write_text(text, encoding="utf-8")
         (folder / "main.cpp").write_bytes(harness)
         tools.find("verilator").run(*options, cwd=folder, log=folder / "build.log")
-        shared.link(folder, ["main.cpp"])
+        parts = [word for path in sorted(folder.glob("V*.cpp")) for word in ("-include", path.name)]
+        library = [shared.folder / name for name in ("verilated.o", "slow.o")]
+        shared.compile(
+            *("-include", shared.folder / "headers.h", *parts, "main.cpp", *library),
+            *("-pthread", "-latomic", "-o", "board"),
+            cwd=folder,
+        )
 
-    return tools.cached("virtual-board", [text, harness, options, shared.folder], make) / "bench"
+    return tools.cached("virtual-board", [text, harness, options, shared.folder], make) / "board"

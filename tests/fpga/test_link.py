@@ -18,9 +18,15 @@ def board(**options):
     return virtual_board(EchoDesign(), family="ice40", **options)
 
 
+@pytest.fixture(scope="module")
+def terminal():
+    with board() as name:
+        yield name
+
+
 @pytest.fixture
-def port():
-    with board() as name, open_port(name) as opened:
+def port(terminal):
+    with open_port(terminal) as opened:
         yield opened
 
 
