@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from dendrogate import tools
+from dendrogate.api.networks import NetworkSource, mapped_network
 from dendrogate.api.run import InputSpikes, input_spikes, warn
-from dendrogate.errors import InputError, ToolError, located
+from dendrogate.errors import InputError, ToolError
 from dendrogate.formats.spike_writer import write_spikes
-from dendrogate.mapping import MappedNetwork, map_network
-from dendrogate.network import Network, load, values
+from dendrogate.mapping import MappedNetwork
+from dendrogate.network import Network, values
 from dendrogate.output import Output, output_folder
 from dendrogate.progress import Progress
 from dendrogate.sim.bench.build import SIMULATORS, Simulator, build
@@ -133,14 +134,6 @@ def check_choices(seed: int, arch: str | None, simulator: str | None = None) -> 
         values.choice("simulator", simulator, SIMULATORS)
 
 
-def mapped_network(network: Network | str | Path) -> MappedNetwork:
-    if isinstance(network, Network):
-        return map_network(network)
-    loaded = load(network)
-    with located(network):
-        return map_network(loaded)
-
-
 def stimulus_for(
     mapped: MappedNetwork,
     ticks: int | None,
@@ -160,7 +153,7 @@ def stimulus_for(
 
 
 def cosim(
-    network: Network | str | Path,
+    network: NetworkSource,
     ticks: int | None = None,
     *,
     inputs: InputSpikes | None = None,

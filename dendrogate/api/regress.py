@@ -6,10 +6,10 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from dendrogate import tools
-from dendrogate.api.cosim import check_choices, command, mapped_network
+from dendrogate.api.cosim import check_choices, command
+from dendrogate.api.networks import mapped_network
 from dendrogate.errors import InputError
 from dendrogate.executor import Executor
 from dendrogate.formats.spike_writer import write_spikes
@@ -58,18 +58,17 @@ def regress(
     count = DEFAULT_NETWORKS if networks is None else networks
     values.integer("networks", count, least=1, most=MOST_NETWORKS)
     given = None if folder is None else _read_folder(Path(folder), out)
-    options: dict[str, Any] = {"seed": seed, "arch": arch, "simulator": simulator}
     with ExitStack() as stack:
         executor, output = stack.enter_context(Executor(workers, cluster)), None
         if out is not None:
             names = ("junit.xml", "report.html")
             output = stack.enter_context(output_folder(out, "regress", names=names, seed=seed))
         if given is not None:
-            cases = plan.users_cases(given, ticks=ticks, **options)
+            cases = plan.users_cases(given, seed=seed, ticks=ticks, arch=arch, simulator=simulator)
         else:
-            draw = partial(plan.random_case, ticks=ticks or plan.RANDOM_TICKS, **options)
+            draw = partial(plan.random_case, seed=seed, ticks=ticks or plan.RANDOM_TICKS, arch=arch)
             drawn = executor.map(draw, range(count), unit="networks drawn")
-            cases = [case for case, _ in drawn] + plan.on_shared_cores(drawn, simulator)
+            cases = plan.random_cases(drawn, arch, simulator)
         versions = tools.versions(*{SIMULATORS[case.simulator]: None for case in cases})
         results = list(zip(cases, executor.map(check, cases, unit="cases"), strict=True))
         failed = [result for result in results if result[1].status in ("failed", "error")]

@@ -8,10 +8,11 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from dendrogate import tools
 from dendrogate.errors import InputError
+from dendrogate.fpga.choose import Arch, choose
 from dendrogate.hdl.link.interface import IDENTITY_WORDS, Design
 from dendrogate.hdl.link.unrolled import UnrolledDesign
 from dendrogate.hdl.unrolled import TOP, Probe, Unrolled
@@ -21,7 +22,6 @@ from dendrogate.sim.signals import EVERYTHING, Player, Wanted
 from dendrogate.sim.streamed import Streamed
 from dendrogate.sim.strobed import Ports, Strobed
 
-Arch = Literal["unrolled", "core"]
 ENGINE_TOP = "dendrogate_core"
 _PACKAGE = Path(__file__).parents[1]
 
@@ -96,13 +96,13 @@ def _generated(key: Sequence[object], generate: Callable[[], dict[str, Any]]) ->
     return json.loads((folder / "design.json").read_bytes())
 
 
-def unrolled_subject(mapped: MappedNetwork, seed: int, *, pipelined: bool = False) -> Subject:
+def unrolled_subject(mapped: MappedNetwork, seed: int) -> Subject:
     def generate() -> dict[str, Any]:
-        design = Unrolled(mapped, seed, pipelined=pipelined)
+        design = Unrolled(mapped, seed)
         ports = Ports(design.input_ports, design.probes, design.clocks_per_tick)
         return {"verilog": to_verilog(design, TOP), **asdict(ports)}
 
-    made = _generated([TOP, UnrolledDesign(mapped, seed).identity, pipelined], generate)
+    made = _generated([TOP, UnrolledDesign(mapped, seed).identity], generate)
     probes = [Probe(**probe) for probe in made["probes"]]
     ports = Ports(made["inputs"], probes, made["clocks_per_tick"])
 
@@ -161,9 +161,7 @@ def subject_for(
         from dendrogate.hdl.core import design_on
 
         return engine_subject(mapped, seed, design_on(mapped, profile))
-    if arch == "core":
-        from dendrogate.fpga.boards import load_board
-        from dendrogate.hdl.core import design_for
-
-        return engine_subject(mapped, seed, design_for(mapped, board and load_board(board).chip))
-    return unrolled_subject(mapped, seed)
+    design = choose(mapped, arch, board, seed=seed).design
+    if design.arch == "unrolled":
+        return unrolled_subject(mapped, seed)
+    return engine_subject(mapped, seed, design)

@@ -59,10 +59,6 @@ def build(bench: Bench, simulator: Simulator, *, waveform: bool = False) -> Path
 
 def _icarus(bench: Bench) -> Path:
     icarus, files = tools.find("iverilog"), bench.files()
-    # Yosys wakes its `always @*` blocks with an initialiser, which is no event in SystemVerilog.
-    files["design.v"] = re.sub(
-        r"reg (\\\S+dump_module\S+) += 0;", r"reg \1 ; initial \1 = 0;", files["design.v"]
-    )
     options = ["-g2012", "-s", "bench", "-o", "bench.vvp", "bench.sv", "design.v"]
 
     def make(folder: Path) -> None:

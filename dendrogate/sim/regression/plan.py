@@ -21,61 +21,66 @@ from dendrogate.sim.stimulus import own_stimulus
 RANDOM_TICKS = 120
 _BOARDS = (None, "icebreaker", "ulx3s-25f")
 """A core's memories have other latencies on each family."""
-_LEAST_SHARING = 8
-_ROTATION = 40
-"""In this many networks, some take each of the four pairs of architecture and simulator."""
-
-
-def _own_design(index: int) -> tuple[Arch, Simulator]:
-    """Mostly the pair that is quickest to build."""
-    place = index % _ROTATION
-    arch = "core" if place == 3 or place % 10 == 1 else "unrolled"
-    return arch, "verilator" if place in (2, 3) else "icarus"
+_LEAST_SHARING = 6
+_ROTATION = 20
+"""Of this many networks, one has each of its designs built with Verilator, which takes longer."""
 
 
 def random_case(
-    index: int, *, seed: int, ticks: int, arch: Arch | None, simulator: Simulator | None
+    index: int, *, seed: int, ticks: int, arch: Arch | None
 ) -> tuple[Case, core.Profile | None]:
-    """Case ``index`` of the series ``seed``, and the core that its network needs."""
-    mapped = map_network(random_network(seed, index))
-    rng, own = np.random.default_rng([seed, index]), _own_design(index)
+    """Network ``index`` of the series ``seed`` with its stimulus, and the core that it needs."""
+    mapped, rng = map_network(random_network(seed, index)), np.random.default_rng([seed, index])
     resets = rng.integers(1, max(ticks, 2), rng.choice([0, 1, 1, 2]) if ticks > 1 else 0)
     case = Case(
         name=f"random-{seed}-{index}",
         network=mapped.network,
         seed=int(rng.integers(1 << 16)),
-        arch=arch or own[0],
-        simulator=simulator or own[1],
+        arch="unrolled",
+        simulator="icarus",
         ticks=ticks,
         spikes=mixed_events(mapped, ticks, rng),
         resets=tuple(np.unique(resets).tolist()),
         back_pressure=bool(rng.random() < 0.7),
     )
-    profile = None
     for board in (_BOARDS[rng.integers(len(_BOARDS))], None) if arch != "unrolled" else ():
         with suppress(CheckFailed):
             profile = core.design_for(mapped, load_board(board).chip if board else None).profile
-            return replace(case, board=board if case.arch == "core" else None), profile
-    return case, profile
+            return replace(case, board=board), profile
+    return case, None
 
 
-def on_shared_cores(
-    drawn: Sequence[tuple[Case, core.Profile | None]], simulator: Simulator | None
-) -> list[Case]:
-    """The same networks again, loaded in turn on a few cores that each hold many of them."""
-    groups = defaultdict(list)
-    for case, p in drawn:
-        if p is not None:
-            groups[p.v_bits, p.lanes, p.somas, p.sparse_lanes].append((case, p))
-    cases = []
+def _shared_cores(profiles: Sequence[core.Profile | None]) -> dict[int, tuple[int, ...]]:
+    """For the networks that have many like them, the identity of a core that holds them all."""
+    groups: dict[tuple[int, ...], dict[int, core.Profile]] = defaultdict(dict)
+    for i, p in enumerate(profiles):
+        if p is not None and i % _ROTATION not in (0, 1):
+            groups[p.v_bits, p.lanes, p.somas, p.sparse_lanes][i] = p
+    shared = {}
     for group in groups.values():
         if len(group) >= _LEAST_SHARING:
-            roomy = functools.reduce(core.Profile.covering, (profile for _, profile in group))
+            roomy = functools.reduce(core.Profile.covering, group.values())
             # Where a core has tables, even a population without a waveform takes a row.
             rows = {name: getattr(roomy, name) for name in ("stimulus_rows", "jump_rows")}
             roomy = replace(roomy, **{name: n and n + roomy.neurons for name, n in rows.items()})
-            shared = {"arch": "core", "simulator": simulator or "verilator"}
-            cases += [replace(case, profile=roomy.identity, **shared) for case, _ in group]
+            shared |= dict.fromkeys(group, roomy.identity)
+    return shared
+
+
+def random_cases(
+    drawn: Sequence[tuple[Case, core.Profile | None]],
+    arch: Arch | None,
+    simulator: Simulator | None,
+) -> list[Case]:
+    """Each network unrolled and on a core: one made for it, or a roomy one that others load too."""
+    shared, cases = _shared_cores([profile for _, profile in drawn]), []
+    for i, (case, _) in enumerate(drawn):
+        own = simulator or ("verilator" if i % _ROTATION == 1 else "icarus")
+        if arch != "core":
+            cases.append(replace(case, simulator=own, board=None))
+        if arch != "unrolled":
+            chosen = (simulator or "verilator") if i in shared else own
+            cases.append(replace(case, arch="core", simulator=chosen, profile=shared.get(i)))
     return cases
 
 
