@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from dendrogate.api.networks import NetworkSource, loaded
 from dendrogate.errors import InputError, located, optional_module
-from dendrogate.network import Network, load
+from dendrogate.network import Network
 from dendrogate.output import output_folder
 
 
@@ -17,7 +18,7 @@ class Exported:
 
 
 def export(
-    source: Network | str | Path, out: str | Path = "build/export", *, onsets: bool = False
+    source: NetworkSource, out: str | Path = "build/export", *, onsets: bool = False
 ) -> Exported:
     """Write a network of point neurons as ``network.nir``, or a run's folder as ``run.nwb``.
 
@@ -29,7 +30,7 @@ def export(
         raise InputError("--onsets has no effect on a network; leave it out")
     from dendrogate.formats.nir.writer import to_nir
 
-    network = source if isinstance(source, Network) else load(source)
+    network = loaded(source)
     with located("the network" if isinstance(source, Network) else source):
         graph, notes = to_nir(network)
     with output_folder(out, "export nir", tick_ms=network.tick_ms) as output:

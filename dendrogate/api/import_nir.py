@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from dendrogate.api.imported import Imported
 from dendrogate.errors import InputError, located
 from dendrogate.network import Hardware, Spikes, values
+from dendrogate.text import aligned, counted
 
 if TYPE_CHECKING:
     from dendrogate.api.widths import Width
@@ -34,21 +35,17 @@ class ImportedGraph(Imported):
         }
 
     def _table(self) -> list[str]:
-        network = self.network
-        room = max(len("population"), *map(len, network.populations)) + 2
-        lines = [f"{'population':{room}}NIR node   neurons  latency in ticks, behind NIR"]
-        lines += [
-            f"{layer.population:{room}}{layer.kind:9}{network.sizes[layer.population]:9,}"
-            f"  {layer.latency_ticks}"
-            for layer in self.layers
-        ]
-        if self.widths:
-            lines += ["", "weight bits  agreement with float  spikes that differ"]
+        layers = [["population", "NIR node", "neurons", "latency behind NIR"]]
+        for layer in self.layers:
+            size, latency = self.network.sizes[layer.population], layer.latency_ticks
+            layers.append([layer.population, layer.kind, f"{size:7,}", counted(latency, "tick")])
+        widths = [["weight bits", "agreement with float", "spikes that differ"]]
         for width in self.widths:
-            differing = "" if width.differing_spikes is None else f"{width.differing_spikes:,}"
-            shown = "too few bits" if width.agreement is None else f"{width.agreement:.2%}"
-            lines.append(f"{width.weight_bits:11}{shown:>22}{differing:>20}")
-        return lines
+            measured = ["cannot be mapped", ""]
+            if width.agreement is not None:
+                measured = [f"{width.agreement:7.2%}", f"{width.differing_spikes:7,}"]
+            widths.append([f"{width.weight_bits:2}", *measured])
+        return aligned(layers) + (["", *aligned(widths)] if self.widths else [])
 
 
 def import_nir(

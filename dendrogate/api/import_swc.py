@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from dendrogate.api.imported import Imported
 from dendrogate.errors import located
 from dendrogate.pictured import Pictured
+from dendrogate.text import aligned, counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -52,21 +53,25 @@ class ImportedMorphology(Imported, Pictured):
 
     def _table(self) -> list[str]:
         shape, cell = self.reduction.morphology, self.network.cell_of("neuron")
-        lines = [
-            f"{self.name}: {len(shape.parent) - 1:,} points and {shape.length_um.sum():,.0f} um "
-            f"of dendrite in {len(cell.compartments)} compartments",
-            "",
-            "compartment   parent         cable um  path um  threshold  effect",
-        ]
+        rows = [["compartment", "parent", "cable", "mean path", "threshold", "effect"]]
         for region, pairs in zip(self.reduction.regions, self.network.pairs, strict=True):
             part = cell.compartments[region.name]
-            effect = "DEC" if part.weight_mv is None else f"{part.weight_mv:.3g} mV"
-            lines.append(
-                f"{region.name:14}{region.parent or 'soma':14}{region.length_um:9,.0f}"
-                f"{region.distance_um:9,.0f}{f'{part.threshold} of {len(pairs.source)}':>11}"
-                f"  {effect}"
+            rows.append(
+                [
+                    region.name,
+                    region.parent or "soma",
+                    f"{region.length_um:5,.0f} um",
+                    f"{region.distance_um:5,.0f} um",
+                    f"{part.threshold} of {len(pairs.source)}",
+                    "DEC" if part.weight_mv is None else f"{part.weight_mv:.3g} mV",
+                ]
             )
-        return lines
+        title = (
+            f"{self.name}: {counted(len(shape.parent) - 1, 'point')} and "
+            f"{shape.length_um.sum():,.0f} um of dendrite in "
+            + counted(len(cell.compartments), "compartment")
+        )
+        return [title, "", *aligned(rows)]
 
     def write_extras(self, folder: Path) -> None:
         (folder / PICTURE_FILE).write_bytes(self._repr_png_())

@@ -14,6 +14,7 @@ from dendrogate.formats.spike_writer import as_text
 from dendrogate.network import Network, Spikes
 from dendrogate.network.arrays import read_array
 from dendrogate.tables import Table, read_table
+from dendrogate.text import counted
 
 log = logging.getLogger(__name__)
 
@@ -167,13 +168,14 @@ def _ordered(
                 f"{tick[first]}, from {place(first)}; use a shorter tick, or give --merge to "
                 "count them as one",
             )
-        log.warning("Merged %d events into others on the same line in the same tick.", again.sum())
+        merged = counted(int(again.sum()), "event")
+        log.warning("Merged %s into others on the same line in the same tick.", merged)
         events = events[np.append(True, ~again)]
     return Spikes(sizes, events // lines, (events % lines).astype(np.int32))
 
 
 def from_tonic(
-    events: NDArray[Any],
+    events: Any,
     network: Network,
     *,
     sensor_size: tuple[int, int, int] | None = None,

@@ -9,6 +9,7 @@ from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from dendrogate.formats.nir.timing import Edge, walk
 from dendrogate.network import Network
 from dendrogate.report.style import BLUE, GREEN, GREY, RED, new_figure, plain
+from dendrogate.text import counted
 
 MOST_GROUPS = 40
 _COLUMN_IN, _ROW_IN = 2.7, 1.5
@@ -122,7 +123,7 @@ def _inhibits(network: Network, number: int) -> bool:
 def _connections_text(network: Network, numbers: list[int]) -> str:
     connections = [network.connections[at] for at in numbers]
     count = sum(len(network.pairs[at].source) for at in numbers)
-    lines = [f"{count:,} synapse{'' if count == 1 else 's'}"]
+    lines = [counted(count, "synapse")]
     lines += ["on dendrites"] * all(c.compartment is not None for c in connections)
     lines += ["plastic"] * any(c.plasticity is not None for c in connections)
     return "\n".join(lines)

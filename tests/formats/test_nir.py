@@ -343,6 +343,12 @@ def test_braille_gives_snntorchs_hidden_raster(braille, backend):
     assert np.array_equal(found, hidden)
 
 
+def test_braille_runs_on_the_core(braille):
+    imported, sample, hidden = braille
+    result = dg.run(imported.network, 256, inputs={"input": sample}, backend="rtl", arch="core")
+    assert np.array_equal(result.spikes.raster("lif1_lif", 256), hidden)
+
+
 def test_braille_shows_agreement_falling_with_fewer_bits(braille):
     agreement = {row.weight_bits: row.agreement for row in braille[0].widths}
     assert agreement[16] > agreement[12] > agreement[8] > agreement[4]

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dendrogate import InputError
+from dendrogate import InputError, run
 from dendrogate.formats.spike_writer import SpikeWriter, write_spikes
 from dendrogate.formats.spikes import from_tonic, read_spikes
 from dendrogate.network import Cell, Input, Network, Population, Soma, Spikes
@@ -124,6 +124,11 @@ def test_tonic_files_take_the_sensor_from_the_input(tmp_path):
     assert events(read_spikes(tmp_path / "events.npy", shaped)) == [(0, "camera", 10)]
     with pytest.raises(InputError, match=r"events\.npy.*shape = \[polarities, height, width\]"):
         read_spikes(tmp_path / "events.npy", network(camera=12))
+
+
+def test_a_run_takes_tonic_events_and_counts_those_past_its_end():
+    late = tonic([(500, 0, 1), (9999, 1, 1), (10_000, 1, 1)], "txp")
+    assert run(network(ear=2), 10, inputs=late).late_inputs == 1
 
 
 def test_tonic_audio_events_and_their_faults():

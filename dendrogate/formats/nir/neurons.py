@@ -14,6 +14,7 @@ from dendrogate.errors import InputError
 from dendrogate.formats.nir.graph import SPIKING
 from dendrogate.formats.nir.layers import Layer
 from dendrogate.formats.nir.linear import spread
+from dendrogate.text import counted
 
 Reset = Literal["value", "subtract"]
 IfGain = Literal["step", "euler"]
@@ -102,8 +103,8 @@ def translate(
         earlier = _wound_back(start, soma, drive, 1 - leak, threshold, latency)
         if earlier is None:
             notes.append(
-                f"The bias of {name!r} acts from tick 0, {latency} before its first input can "
-                "arrive, so its first spikes may differ."
+                f"The bias of {name!r} acts from tick 0, {counted(latency, 'tick')} before its "
+                "first input can arrive, so its first spikes may differ."
             )
         start = start if earlier is None else earlier
     if np.any(start != soma["rest_mv"]):

@@ -14,6 +14,7 @@ from dendrogate.formats.nir.layers import Layer, layers_of
 from dendrogate.formats.nir.neurons import IfGain, Reset, translate
 from dendrogate.formats.nir.timing import Edge, Schedule
 from dendrogate.network import Cell, Connection, Input, Network, Population, Soma, values
+from dendrogate.text import counted
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,9 @@ def read_nir(
                 padding = schedule.padding(origin, name)
                 if (late := -padding - delays[origin, name]) > 0:
                     notes.append(
-                        f"The loop from {origin!r} back to {name!r} takes {late} more "
-                        f"tick{'s' * (late > 1)} than in NIR, as each layer on it takes one; "
-                        "its spikes will differ."
+                        f"The loop from {origin!r} back to {name!r} takes "
+                        f"{counted(late, 'more tick')} than in NIR, as each layer on it takes "
+                        "one; its spikes will differ."
                     )
                 synapses = _synapses(layer, origin, made.gain, padding)
                 connections.append(Connection(source=names[origin], target=names[name], **synapses))

@@ -11,6 +11,7 @@ from dendrogate.formats.nir.linear import check_size
 from dendrogate.formats.nir.neurons import euler_fraction, strictness
 from dendrogate.formats.nir.timing import Edge, Schedule
 from dendrogate.network import Network
+from dendrogate.text import counted
 
 _NOT_IN_NIR = ("noise", "floor_mv", "stimulus_mv", "jump_rate_hz")
 
@@ -52,7 +53,8 @@ def to_nir(network: Network) -> tuple[Any, list[str]]:
             seconds = np.full(network.sizes[source], ticks * network.tick_ms / 1000)
             last = add(f"{label}_delay", nir.Delay(seconds), last)
         elif ticks < 0:
-            notes.append(f"The loop from {source!r} to {target!r} is {-ticks} ticks slower in NIR.")
+            slower = counted(-ticks, "tick")
+            notes.append(f"The loop from {source!r} to {target!r} is {slower} slower in NIR.")
         drive = np.broadcast_to(network.somas[target].value("drive_mv"), len(weight))
         biased = target in unbiased and drive.any()
         node = nir.Affine(weight, drive.copy()) if biased else nir.Linear(weight)
@@ -67,7 +69,7 @@ def to_nir(network: Network) -> tuple[Any, list[str]]:
         if name not in feeding:
             add(f"{name}_output", nir.Output(np.array([size])), name)
         if early := schedule.latency[name]:
-            notes.append(f"In NIR, {name!r} answers {early} tick{'s' * (early > 1)} sooner.")
+            notes.append(f"In NIR, {name!r} answers {counted(early, 'tick')} sooner.")
     graph = nir.NIRGraph(nodes, edges, metadata={"dt": network.tick_ms / 1000}, type_check=False)
     return graph, notes
 

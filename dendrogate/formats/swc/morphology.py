@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import breadth_first_order, connected_components
 from dendrogate.errors import InputError
 from dendrogate.formats.swc.points import Points, read_points
 from dendrogate.formats.swc.trees import depth_first, path_sums, subtree_sums
+from dendrogate.text import counted
 
 SOMA, AXON, BASAL, APICAL = 1, 2, 3, 4
 
@@ -140,7 +141,7 @@ def _find_soma(points: Points, notes: list[str]) -> NDArray[np.int64]:
     if len(soma) < len(marked):
         notes.append(
             f"Not counted as soma, being far from point {points.id[seed]}: "
-            f"{_counted(len(marked) - len(soma), 'point')} of type 1."
+            f"{counted(len(marked) - len(soma), 'point')} of type 1."
         )
     if (points.parent[soma] >= 0).all():
         notes.append(
@@ -166,7 +167,7 @@ def _grow_from_soma(
     roots = np.flatnonzero((points.parent < 0) & (piece != piece[soma[0]]) & (merged != soma[0]))
     joined = roots[np.linalg.norm(points.position[roots] - centre, axis=1) <= reach_um]
     if len(joined):
-        notes.append(f"Joined to the soma {_counted(len(joined), 'loose piece')} starting at it.")
+        notes.append(f"Joined to the soma {counted(len(joined), 'loose piece')} starting at it.")
     graph = _graph(
         np.append(ends[0], joined), np.append(ends[1], np.full(len(joined), soma[0])), size
     )
@@ -181,24 +182,20 @@ def _segments(points: Points, which: NDArray[np.int64]) -> NDArray[np.float64]:
     return points.position[np.column_stack([points.parent[which], which])]
 
 
-def _counted(count: int | np.integer, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
-
-
 def _note_left_out(
     points: Points, axon: NDArray[np.int64], loose: NDArray[np.int64], notes: list[str]
 ) -> None:
     def amount(which: NDArray[np.int64]) -> str:
         length = math.fsum(np.linalg.norm(np.diff(_segments(points, which), axis=1), axis=2).flat)
-        return f"{_counted(len(which), 'point')}, {length:,.0f} um"
+        return f"{counted(len(which), 'point')}, {length:,.0f} um"
 
     if len(axon):
         notes.append(f"Left out the axon: {amount(axon)}.")
     if len(loose):
-        pieces = np.count_nonzero(points.parent[loose] < 0)
+        pieces = int(np.count_nonzero(points.parent[loose] < 0))
         dendrite = loose[points.type[loose] != AXON]
         notes.append(
-            f"Left out {_counted(pieces, 'disconnected fragment')}: {amount(loose)}"
+            f"Left out {counted(pieces, 'disconnected fragment')}: {amount(loose)}"
             + (f", of which not axon: {amount(dendrite)}." if len(dendrite) else ", all axon.")
         )
 
@@ -209,6 +206,6 @@ def _note_assumptions(
     other = types[(types != BASAL) & (types != APICAL)]
     if len(other):
         listed = ", ".join(map(str, np.unique(other)[:10]))
-        notes.append(f"Taken as dendrite: {_counted(len(other), 'point')} of type {listed}.")
-    if thin := np.count_nonzero(radius == 0):
-        notes.append(f"Kept {_counted(thin, 'point')} with zero radius; only lengths matter here.")
+        notes.append(f"Taken as dendrite: {counted(len(other), 'point')} of type {listed}.")
+    if thin := int(np.count_nonzero(radius == 0)):
+        notes.append(f"Kept {counted(thin, 'point')} with zero radius; only lengths matter here.")
