@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from dendrogate.api.networks import loaded
 from dendrogate.api.recorder import RunFiles, Tally
@@ -30,8 +30,8 @@ _ONLY_WITH = {
     "realtime": ("board",),
 }
 
-InputSpikes = Spikes | Mapping[str, ArrayLike] | str | Path
-"""Events, a raster of ticks by lines for each input, or a spike file."""
+InputSpikes = Spikes | Mapping[str, ArrayLike] | NDArray[Any] | str | Path
+"""Events, a raster of ticks by lines for each input, Tonic's events, or a spike file."""
 
 
 class Interrupted(KeyboardInterrupt):
@@ -52,13 +52,13 @@ class Settings:
     threads: int | None = None
     arch: str | None = None
     board: str | Path | None = None
-    simulator: str | None = None
+    simulator: Literal["icarus", "verilator"] | None = None
     port: str | None = None
     realtime: bool = False
 
     def __post_init__(self) -> None:
         values.choice("backend", self.backend, BACKENDS)
-        values.integer("seed", self.seed, least=0)
+        values.seed("seed", self.seed)
         if self.threads is not None:
             values.integer("threads", self.threads, least=1, most=1024)
         for key, backends in _ONLY_WITH.items():
@@ -84,7 +84,7 @@ def run(
     threads: int | None = None,
     arch: str | None = None,
     board: str | Path | None = None,
-    simulator: str | None = None,
+    simulator: Literal["icarus", "verilator"] | None = None,
     port: str | None = None,
     realtime: bool = False,
 ) -> Result:
@@ -157,6 +157,10 @@ def input_spikes(network: Network, inputs: InputSpikes | None, *, merge: bool = 
         from dendrogate.formats.spikes import read_spikes
 
         return read_spikes(inputs, network, merge=merge)
+    if getattr(getattr(inputs, "dtype", None), "names", None):
+        from dendrogate.formats.spikes import from_tonic
+
+        return from_tonic(inputs, network, merge=merge)
     if isinstance(inputs, Mapping):
         inputs = Spikes.from_rasters(inputs)
     if not isinstance(inputs, Spikes):

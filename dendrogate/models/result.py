@@ -126,7 +126,7 @@ class Result(Pictured):
         """The spikes and voltages, read back from ``folder`` if they were not kept."""
         from dendrogate.formats.activity import Activity, origin, read_run
 
-        if self.folder is not None and len(self.spikes) < self.spike_count:
+        if self.folder is not None and not (len(self.spikes) or self.v_mv):
             activity = read_run(self.folder)
         else:
             activity = Activity(
