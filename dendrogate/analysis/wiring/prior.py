@@ -16,8 +16,8 @@ _SAMPLE = 20_000
 _CASES = list(itertools.product(range(3), repeat=2))
 """What the forward and the backward connection are: absent, excitatory or inhibitory."""
 _USUAL_SHARES = np.array([0.9, 0.07, 0.03])
-_LEAST_SHARE = 0.005
-"""Keeps a kind in play while its time course is still being learnt."""
+_EARLY_SHARE, _RARER_KIND = 0.01, 0.15
+"""Keep a kind in play: while its time course is still being learnt, and beside the other kind."""
 _PRIOR_PAIRS = 5
 _LEAST_EFFECT = 2.5
 """In standard errors: a weaker kind of connection would be background by another name."""
@@ -77,7 +77,7 @@ class _Mixture:
         densities = np.reshape([self._case(*c).log_density(evidence) for c in _CASES], (3, 3, -1))
         return densities + np.log(np.outer(self.shares, self.shares))[..., None]
 
-    def learn(self, evidence: np.ndarray) -> None:
+    def learn(self, evidence: np.ndarray, least_share: float) -> None:
         """One round of expectation and maximisation."""
         log_joint = self.log_joint(evidence)
         belief = np.exp((log_joint - log_joint.max(axis=(0, 1))).clip(-60))
@@ -88,7 +88,8 @@ class _Mixture:
             pulls[forward] += pull
             pulls[backward] += pull.mirrored()
         counts = belief.sum(axis=(1, 2)) + belief.sum(axis=(0, 2))
-        self.shares = ((counts + _USUAL_SHARES) / (counts.sum() + 1)).clip(_LEAST_SHARE)
+        shares = (counts + _USUAL_SHARES) / (counts.sum() + 1)
+        self.shares = shares.clip(max(least_share, _RARER_KIND * shares[1:].max()))
         for kind, usual in enumerate(self.usual, 1):
             self.effects[kind] = effect = self.effects[kind].improved(
                 pulls[kind], counts[kind], usual
@@ -111,8 +112,8 @@ def connection_odds(z: np.ndarray, same_bin: np.ndarray, *, same_bin_is_causal: 
     sample = evidence
     if len(evidence) > _SAMPLE:
         sample = evidence[np.random.default_rng(0).choice(len(evidence), _SAMPLE, replace=False)]
-    for _ in range(_ROUNDS):
-        mixture.learn(sample)
+    for done in range(_ROUNDS):
+        mixture.learn(sample, _EARLY_SHARE if done < _ROUNDS / 2 else 0.0)
     log_joint, odds = mixture.log_joint(evidence), np.full((neurons, neurons), -np.inf)
     for ends, other_direction in (((a, b), 1), ((b, a), 0)):
         absent, excites, inhibits = np.logaddexp.reduce(log_joint, axis=other_direction)
