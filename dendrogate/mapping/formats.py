@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,6 +89,7 @@ def choose_formats(network: Network) -> Formats:
     sets = {name: list(weight_sets(network, name)) for name in names}
     widest = hardware.v_bits or V_BITS[-1]
 
+    @cache
     def weight_step(name: str, bits: int) -> float:
         finest = _covering(reaches[name].needed_mv, widest) * 2 ** fraction[name]
         return max(_weight_step(network, name, sets[name], bits), finest)
