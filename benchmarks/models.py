@@ -18,18 +18,20 @@ import numpy as np
 import dendrogate as dg
 from benchmarks import workloads
 from benchmarks.brian2_runner import run_brian2, timed_command
+from dendrogate.mapping import map_network
+from dendrogate.models.fixed import FixedModel
 
 TICKS = {"dense": 100_000, "learning": 100_000, "dendritic": 10_000, "membranes": 5_000}
 REPEATS = 3
 RUN = [sys.executable, "-m", "dendrogate", "run"]
 
 
-def best(clock: Callable[[], float], *args: object, **options: object) -> tuple[float, dg.Result]:
+def best(*args: object, **options: object) -> tuple[float, dg.Result]:
     times = []
     for _ in range(REPEATS):
-        start = clock()
+        start = time.process_time()
         result = dg.run(*args, **options)
-        times.append(clock() - start)
+        times.append(time.process_time() - start)
     return min(times), result
 
 
@@ -50,7 +52,7 @@ def speed() -> None:
         peer = run_brian2(network, ticks, repeats=REPEATS)
         cells, counts = [f"{peer.run_s / ticks * 1e6:.3g}"], [len(peer.spikes)]
         for backend in ("fixed", "float"):
-            cpu_s, result = best(time.process_time, network, ticks, backend=backend, threads=1)
+            cpu_s, result = best(network, ticks, backend=backend, threads=1)
             cells.append(f"{cpu_s / ticks * 1e6:.3g} ({peer.run_s / cpu_s:.1f}×)")
             counts.append(result.spike_count)
         rates = ", ".join(f"{1000 * n / ticks / network.neurons:.1f}" for n in counts)
@@ -73,16 +75,24 @@ def start() -> None:
 
 
 def threads() -> None:
-    row = table("Network", "One thread, wall s", "Two", "Gain", "Same spikes")
+    """Stepping alone, with each block's spikes listed. It needs two idle cores."""
+    row = table("Network", "One thread, wall µs a tick", "Two", "Gain", "Same spikes")
     for name, network, ticks in (
-        ("dendritic, 32,768 neurons", workloads.dendritic(neurons=32_768), 15_000),
-        ("membranes, 100,000 neurons", workloads.membranes(neurons=100_000), 5_000),
-        ("recurrent, 1,000,000 neurons", workloads.recurrent(), 1_000),
+        ("dendritic, 32,768 neurons", workloads.dendritic(neurons=32_768), 3072),
+        ("membranes, 100,000 neurons", workloads.membranes(neurons=100_000), 1920),
+        ("recurrent, 1,000,000 neurons", workloads.recurrent(), 128),
     ):
-        (one_s, one), (two_s, two) = (
-            best(time.perf_counter, network, ticks, threads=count) for count in (1, 2)
-        )
-        row(name, f"{one_s:.2f}", f"{two_s:.2f}", f"{one_s / two_s:.2f}×", one.spikes == two.spikes)
+        mapped = map_network(network)
+        models, times, same = [FixedModel(mapped, threads=n) for n in (1, 2)], [], True
+        for _ in range(15):
+            found = []
+            for model in models:
+                begun, block = time.perf_counter(), model.block_ticks
+                found.append([model.step(block).spikes for _ in range(ticks // block)])
+                times.append((time.perf_counter() - begun) / (ticks - ticks % block) * 1e6)
+            same &= found[0] == found[1]
+        one, two = min(times[2::2]), min(times[3::2])
+        row(name, f"{one:.0f}", f"{two:.0f}", f"{one / two:.2f}×", same)
 
 
 def scale() -> None:

@@ -44,6 +44,11 @@ def layers_of(somas: Sequence[dg.Soma], size: int, weight_mv: float = 0.0) -> dg
     )
 
 
+def simulate(network: dg.Network, ticks: int, backend: str) -> dg.Spikes:
+    """On the RTL, one time-multiplexed core serves all the neurons."""
+    return dg.run(network, ticks, backend=backend, arch="core" if backend == "rtl" else None).spikes
+
+
 def histogram_hz(tick: np.ndarray, neurons: int) -> np.ndarray:
     return np.bincount(tick // BIN, minlength=TICKS // BIN) / (neurons * BIN * TICK_MS / 1000)
 
@@ -73,9 +78,7 @@ def recover_bell(backends: Sequence[str]) -> tuple[Figure, dict]:
     sizes, found = (125, 200, 350), {}
     figure, panels = grid(backends, [f"{size} neurons" for size in sizes])
     for backend, row in zip(backends, panels, strict=True):
-        tick, neuron = dg.run(layers_of([SOMA], sum(sizes)), TICKS, backend=backend).spikes.of(
-            "layer0"
-        )
+        tick, neuron = simulate(layers_of([SOMA], sum(sizes)), TICKS, backend).of("layer0")
         pool = np.searchsorted(np.cumsum(sizes), neuron, side="right")
         for i, (size, axes) in enumerate(zip(sizes, row, strict=True)):
             found[backend, size] = compare(
@@ -103,11 +106,9 @@ def pooling_error(backends: Sequence[str], trials: int) -> tuple[Figure, dict]:
     figure = new_figure(9, 3.3)
     error, covariance = figure.subplots(1, 2)
     for backend in backends:
-        result = dg.run(layers_of([soma], neurons), (trials + 1) * TICKS, backend=backend)
-        tick, neuron = result.spikes.of("layer0")
-        counts = np.bincount(
-            tick // BIN * neurons + neuron, minlength=result.ticks // BIN * neurons
-        )
+        ticks = (trials + 1) * TICKS
+        tick, neuron = simulate(layers_of([soma], neurons), ticks, backend).of("layer0")
+        counts = np.bincount(tick // BIN * neurons + neuron, minlength=ticks // BIN * neurons)
         excess = counts.reshape(-1, len(marks), neurons)[1:].cumsum(axis=1).swapaxes(1, 2) - mean
         pools = {size: excess.reshape(-1, size, len(marks)).mean(axis=1) for size in sizes}
         rms = np.array([np.sqrt(np.mean(pools[size][:, -1] ** 2)) for size in sizes])
@@ -143,7 +144,7 @@ def pass_on(backends: Sequence[str], size: int, depth: int = 4) -> tuple[Figure,
     figure, panels = grid(backends, [f"layer {i + 1}" for i in range(depth)])
     found = {}
     for backend, row in zip(backends, panels, strict=True):
-        spikes = dg.run(network, TICKS, backend=backend).spikes
+        spikes = simulate(network, TICKS, backend)
         for i, (trial, axes) in enumerate(zip(trials, row, strict=True)):
             found_hz = histogram_hz(spikes.of(f"layer{i}")[0], size)
             found[backend, i] = compare(axes, found_hz, trial, backend)

@@ -125,30 +125,37 @@ def _unreset_mv(neuron: Neuron, trace: DigitalTrace) -> Floats:
     return end_mv[_integrating(neuron, trace.high)]
 
 
-def _margin_mv(neuron: Neuron, tested_mv: Floats) -> float:
+def _margin_mv(neuron: Neuron, tested_mv: Floats, fired: NDArray[np.bool_]) -> float:
     """Half the gap below the threshold that V never enters, up to 1% of its height.
 
     Where whole weights add up to the threshold exactly, the RTL fires, and so must the comparator.
     """
     gaps_mv = neuron.threshold_mv - tested_mv
-    tie = np.abs(gaps_mv) < neuron.weight_step_mv / 100
-    below = gaps_mv[(gaps_mv > 0) & ~tie]
-    return float(below.min(initial=neuron.span_mv / 50)) / 2 if tie.any() else 0.0
+    if not np.any(gaps_mv[fired] > -neuron.span_mv / 10_000):
+        return 0.0
+    return max(float(gaps_mv[~fired].min(initial=neuron.span_mv / 50)), 0.0) / 2
 
 
 def _trimmed(neuron: Neuron, scales: Scales, lines: np.ndarray, trace: AnalogTrace) -> Scales:
-    """Scales corrected for the gain and the fall that a run showed."""
+    """Scales corrected for the gains, and for the fall or the reset, that a run showed."""
     end_mv = trace.v_mv - neuron.rest_mv
     start_mv = _before(end_mv, neuron.initial_mv)
     integrating = _integrating(neuron, trace.high)
-    used = integrating & ~_before(trace.high, False)
-    wanted_mv, got_mv = neuron.drive_mv(lines)[used], (end_mv - start_mv * neuron.kept)[used]
-    if wanted_mv.any() and (gain := got_mv @ wanted_mv / (wanted_mv @ wanted_mv)) > 0:
-        scales = replace(scales, lsb_a=scales.lsb_a * float(gain))
+    resumed = integrating & _before(trace.high | ~integrating, False)
+    parts_mv = np.column_stack([neuron.weights_mv(lines, 1), neuron.weights_mv(lines, -1)])
+    ideal_mv = neuron.drive_mv(lines)
+    used = integrating & ~resumed
+    excess_mv = end_mv - start_mv * neuron.kept - ideal_mv
+    errors = np.linalg.lstsq(parts_mv[used], excess_mv[used], rcond=0.01)[0].clip(-0.5, 1)
+    excite, inhibit = map(float, 1 + errors[[0, int(parts_mv[used, 1].any())]])
+    scales = replace(scales, lsb_a=scales.lsb_a * excite, inhibit_trim=excite / inhibit)
     if neuron.fall_ticks and not integrating.all():
         kept = end_mv[~integrating].sum() / start_mv[~integrating].sum()
         if 0.01 < kept < 0.99:
             scales = replace(scales, fall_trim=float(-np.log(kept)) * neuron.fall_ticks)
+    elif neuron.fall_ticks is None and resumed.any():
+        missed_mv = neuron.lower_mv * neuron.kept - (end_mv - ideal_mv - parts_mv @ errors)
+        scales = replace(scales, reset_trim_mv=float(missed_mv[resumed].mean()))
     return scales
 
 
@@ -157,12 +164,13 @@ def calibrated_bench(
 ) -> NeuronBench:
     """Size the neuron for a digital record, and trim it on that record's busiest stretch.
 
-    This is done once, at the typical corner: the capacitor, the fall resistor and the threshold.
+    This is done once, at the typical corner.
     """
     tested_mv = _unreset_mv(neuron, calibration)
     lsb_a = float(RegisterBench(pdk, sizes).transfer().lsb_a)
     scales = choose_scales(neuron, pdk.supply_v, lsb_a, tested_mv)
-    scales = replace(scales, margin_mv=_margin_mv(neuron, tested_mv))
+    fired = calibration.high[_integrating(neuron, calibration.high)]
+    scales = replace(scales, margin_mv=_margin_mv(neuron, tested_mv, fired))
     bench = NeuronBench(pdk, sizes, Conditions(), neuron, scales)
     ticks = min(_CALIBRATION_TICKS, len(calibration.high))
     start = int(np.convolve(calibration.high, np.ones(ticks), "valid").argmax())

@@ -95,10 +95,13 @@ class Neuron:
             lines.append(rasters[synapse.source][then.clip(0), synapse.index] * (then >= 0))
         return np.array(lines, bool).reshape(self.lines, len(ticks)).T
 
+    def weights_mv(self, lines: NDArray[np.bool_], sign: int) -> Floats:
+        """What ideal registers of one sign would add in each tick, for ticks by lines."""
+        codes = sum((root.delivered(lines.T, sign) for root in self.branches), np.zeros(len(lines)))
+        return codes * self.weight_step_mv
+
     def drive_mv(self, lines: NDArray[np.bool_]) -> Floats:
-        """What ideal registers would add in each tick, for an array of ticks by lines."""
-        total = sum((root.delivered(lines.T) for root in self.branches), np.zeros(len(lines)))
-        return total * self.weight_step_mv + self.constant_mv
+        return self.weights_mv(lines, 1) + self.weights_mv(lines, -1) + self.constant_mv
 
 
 def obstacle(mapped: MappedNetwork, population: str) -> str | None:
@@ -197,14 +200,17 @@ def describe(mapped: MappedNetwork, population: str, index: int) -> Neuron:
 class Scales:
     """How the circuit stands for the model: a tick is ``tick_s``, and 1 mV is ``v_per_mv`` volts.
 
-    Calibration sets the rest: ``lsb_a``, the current that a unit leg is taken to give; the factor
-    ``fall_trim`` on the fall resistor; and ``margin_mv``, which lowers the comparator's level.
+    Calibration sets the rest: ``lsb_a``, the current that a unit leg is taken to give; factors on
+    the inhibitory mirror and the fall resistor; an addition to the reset level; and ``margin_mv``,
+    which lowers the comparator's level.
     """
 
     tick_s: float
     v_per_mv: float
     lsb_a: float
+    inhibit_trim: float = 1.0
     fall_trim: float = 1.0
+    reset_trim_mv: float = 0.0
     margin_mv: float = 0.0
 
     def capacitance_f(self, neuron: Neuron) -> float:

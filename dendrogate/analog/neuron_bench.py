@@ -71,13 +71,14 @@ class NeuronBench:
         deck.source("window", "window", self._clock(WINDOW_OPENS, WINDOW_CLOSES))
         deck.reference("rest", REST)
         deck.reference("threshold", self._share(neuron.threshold_mv - scales.margin_mv))
-        deck.reference("lower", self._share(neuron.lower_mv))
+        deck.reference("lower", self._share(neuron.lower_mv + scales.reset_trim_mv))
         for k, line in enumerate(lines):
             deck.source(f"line{k}", f"line{k}", line)
         for branch in neuron.branches:
             deck.place(f"dendrite{branch.line}", dendrite(pdk, self.sizes, branch), dump="rest")
         if neuron.units(-1):
-            deck.place("summing", summing(pdk, min(neuron.units(-1), self.sizes.codes)))
+            units = min(neuron.units(-1), self.sizes.codes)
+            deck.place("summing", summing(pdk, units, scales.inhibit_trim))
         else:
             deck.reference("inhibit", 0)
         if neuron.constant_mv:

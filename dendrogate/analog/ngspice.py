@@ -131,13 +131,11 @@ class _Library:
         self.dll.ngSpice_Command(text.encode())
         self.check(f"in '{text}'")
 
-    def load(self, deck: str, setup: Sequence[str]) -> None:
+    def load(self, deck: str) -> None:
         if self.owner is not None:
             self.command("destroy all")
             self.command("remcirc")
         self.owner = self
-        for command in setup:
-            self.command(command)
         lines = [line for line in deck.encode().splitlines() if line.strip()]
         self.dll.ngSpice_Circ((_TEXT * (len(lines) + 1))(*lines, None))
         self.check("to read the circuit")
@@ -159,18 +157,17 @@ def _library() -> _Library:
 class Simulation:
     """A circuit in ngspice. Several may exist: each is loaded again when its turn comes.
 
-    ``setup`` holds commands to give before the deck is read. An analysis returns one row for each
-    of its ``probes``, or raises `ToolError`.
+    An analysis returns one row for each of its ``probes``, or raises `ToolError`.
     """
 
-    def __init__(self, deck: str, setup: Sequence[str] = ()) -> None:
-        self.deck, self.setup = deck, setup
+    def __init__(self, deck: str) -> None:
+        self.deck = deck
         self._changes: dict[str, str] = {}
 
     def _loaded(self) -> _Library:
         library = _library()
         if library.owner is not self:
-            library.load(self.deck, self.setup)
+            library.load(self.deck)
             for command in self._changes.values():
                 library.command(command)
             library.owner = self

@@ -136,17 +136,16 @@ class Pdk:
         for path, section in self.files(corner):
             if section is None:
                 cards.append(f'.include "{path}"')
-            elif pasted and (text := section_text(path, section)):
+            elif (pasted or " " in str(path)) and (text := section_text(path, section)):
                 cards.append(text)
+            elif " " in str(path):
+                raise InputError(
+                    f"ngspice cannot take section {section} from {path}; check that it has that "
+                    "section, or move it to a path without spaces"
+                )
             else:
-                cards.append(f'.lib "{path.name if " " in str(path) else path}" {section}')
+                cards.append(f'.lib "{path}" {section}')
         return cards
-
-    def setup(self, corner: str) -> list[str]:
-        """Commands for ngspice's ``.spiceinit``, as ``.lib`` cannot take a path with a space."""
-        files = self.files(corner)
-        folders = [f'"{path.parent}"' for path, section in files if section and " " in str(path)]
-        return [f"set sourcepath = ( {' '.join(folders)} )"] if folders else []
 
 
 @cache

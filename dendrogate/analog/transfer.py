@@ -58,7 +58,7 @@ class Transfer:
 
     @property
     def monotonic(self) -> np.ndarray:
-        return (np.diff(self.currents_a) > 0).all(axis=-1)
+        return np.asarray((np.diff(self.currents_a) > 0).all(axis=-1))
 
 
 def register_deck(pdk: Pdk, sizes: RegisterSizes, conditions: Conditions) -> Deck:

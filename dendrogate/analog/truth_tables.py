@@ -50,13 +50,14 @@ def cascade_table(
     pdk: Pdk, sizes: RegisterSizes, conditions: Conditions, name: str, codes: dict[str, int]
 ) -> TruthTable:
     """A chain of compartments with these signed codes, from the proximal one outward."""
-    chain: tuple[Branch, ...] = ()
-    for line, code in reversed(list(enumerate(codes.values()))):
-        chain = (Branch(line, code, chain),)
+    *nearer, tip = enumerate(codes.values())
+    chain = Branch(*tip)
+    for line, code in reversed(nearer):
+        chain = Branch(line, code, (chain,))
     deck = _bench(pdk, sizes, conditions, f"A chain of {len(codes)} compartments", len(codes))
-    deck.place("dendrite", dendrite(pdk, sizes, chain[0]), window="vdd", excite="out")
+    deck.place("dendrite", dendrite(pdk, sizes, chain), window="vdd", excite="out")
     deck.place("summing", summing(pdk, sizes.codes), excite="out")
-    return _table(deck, name, tuple(codes), chain[0])
+    return _table(deck, name, tuple(codes), chain)
 
 
 def summation_table(

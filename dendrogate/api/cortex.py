@@ -96,7 +96,7 @@ class Rearing:
         result = run(
             self.network.frozen(),
             ticks,
-            inputs=look.spikes("eyes", chances, np.random.default_rng(0)),
+            inputs=look.spikes("eyes", chances.astype(float), np.random.default_rng(0)),
             backend="float" if self._backend == "float" else "fixed",
         )
         fired = result.spikes.raster("cortex", ticks)

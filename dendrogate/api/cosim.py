@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_NETLIST_BOARD = "icebreaker"
 _LISTED_POINTS = 10
 _TICKS_AFTER_INPUT = 100
 _FILES = ("cosim.json", "waveform.vcd", "mismatch.png")
@@ -42,7 +43,7 @@ class CosimResult:
     """``ticks`` is how many ticks agreed, and ``signals`` is what was compared in them.
 
     With a ``mismatch`` and an output folder, ``waveform`` shows the ticks that led to it, and the
-    command ``repeat`` finds it again.
+    command ``repeat`` finds it again. A ``netlist`` is named by its family, and has ``cells``.
     """
 
     ticks: int
@@ -51,6 +52,7 @@ class CosimResult:
     arch: Arch
     simulator: Simulator
     netlist: str | None
+    cells: dict[str, int]
     signals: tuple[str, ...]
     mismatch: Mismatch | None
     coverage: Coverage
@@ -67,7 +69,17 @@ class CosimResult:
     def facts(self) -> dict[str, Any]:
         """All but the excerpt, in plain types."""
         coverage = self.coverage
-        plain = ("ticks", "cycles", "spikes", "arch", "simulator", "netlist", "signals", "repeat")
+        plain = (
+            "ticks",
+            "cycles",
+            "spikes",
+            "arch",
+            "simulator",
+            "netlist",
+            "cells",
+            "signals",
+            "repeat",
+        )
         return {
             "passed": self.passed,
             **{name: getattr(self, name) for name in plain},
@@ -92,6 +104,8 @@ class CosimResult:
         lines = [
             f"Passed: the {what} equals the integer model for {self.ticks:,} ticks "
             f"({self.cycles:,} clocks, {self.spikes:,} spikes) under {self.simulator}.",
+            *["Cells: " + ", ".join(f"{n:,} {c}" for c, n in self.cells.items())]
+            * bool(self.cells),
             "Compared: " + ", ".join(self.signals) + ".",
             f"Coverage: {self.coverage.reached:,} of {self.coverage.total:,} corners"
             + ("; never reached:" if missed else "."),
@@ -127,7 +141,7 @@ class _Watcher:
 
 
 def check_choices(seed: int, arch: str | None, simulator: str | None = None) -> None:
-    values.integer("seed", seed, least=0)
+    values.seed("seed", seed)
     if arch is not None:
         values.choice("arch", arch, ("unrolled", "core"))
     if simulator is not None:
@@ -179,6 +193,7 @@ def cosim(
     check_choices(seed, arch, simulator)
     if profile is not None and arch == "unrolled":
         raise InputError("a profile describes a core; leave it out, or use --arch core")
+    board = board or (_NETLIST_BOARD if netlist else None)
     identity = None if profile is None else profile_words(profile)
     mapped = mapped_network(network)
     stimulus = stimulus_for(mapped, ticks, inputs, merge=merge, seed=seed)
@@ -197,11 +212,12 @@ def cosim(
         )
         if verilog is not None:
             subject = subject.edited(Path(verilog))
-        family = None
-        if netlist:
+        family, cells = None, {}
+        if netlist and board:
             from dendrogate.sim.netlist import synthesised
 
-            subject, family = synthesised(subject, board or "icebreaker")
+            subject, made = synthesised(subject, board)
+            family, cells = made.family, dict(sorted(made.cell_counts.items()))
         simulator = simulator or quicker_simulator(subject.player(), stimulus.ticks)
         if verilog is not None:
             _check_compiles(subject, simulator, Path(verilog))
@@ -214,6 +230,7 @@ def cosim(
             arch=subject.arch,
             simulator=simulator,
             netlist=family,
+            cells=cells,
             signals=tuple(signal for signal in SIGNALS if signal in watcher.signals),
             mismatch=verdict.mismatch,
             coverage=watcher.meter.result(),

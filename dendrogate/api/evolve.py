@@ -198,7 +198,7 @@ class _Checkpoint:
         try:
             saved = json.loads(path.read_bytes())
             done = int(saved["generation"])
-            candidates = [Candidate(*row) for row in saved["population"]]
+            candidates = [Candidate(*row) for row in saved["candidates"]]
             for candidate in candidates:
                 from_text(candidate.genome)
             changed = [key for key, value in self.identity.items() if saved[key] != value]
@@ -220,7 +220,7 @@ class _Checkpoint:
     def write(self, generation: int, candidates: list[Candidate]) -> None:
         names = [CHECKPOINT_FILE, NETWORK_FILE]
         with output_folder(self.folder, "evolve checkpoint", names=names) as output:
-            saved = {**self.identity, "generation": generation, "population": candidates}
+            saved = {**self.identity, "generation": generation, "candidates": candidates}
             (output.staging / CHECKPOINT_FILE).write_text(json.dumps(saved))
 
 

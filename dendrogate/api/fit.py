@@ -15,8 +15,9 @@ from dendrogate.analysis.fit.cell import POPULATION, fitted_network
 from dendrogate.analysis.fit.trace import CUT_MS
 from dendrogate.errors import located
 from dendrogate.formats.recordings import Recording, read_recording
-from dendrogate.network import Network
+from dendrogate.network import Network, values
 from dendrogate.output import output_folder
+from dendrogate.pictured import Pictured
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,8 +26,8 @@ NETWORK_FILE, PICTURE_FILE, KERNEL_FILE = ("network.toml", "fit.png", "kernel.cs
 _HARDWARE_VALUES = 4_000_000
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Fitted(MembraneFit):
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Fitted(MembraneFit, Pictured):
     """A fit, with the cell that it gives unless the model is ``"none"``."""
 
     name: str
@@ -59,12 +60,12 @@ class Fitted(MembraneFit):
         }
 
     @property
-    def details(self) -> dict[str, Any]:
+    def facts(self) -> dict[str, Any]:
         """What ``--json`` prints. Without a model, ``mean_mv`` is the plain mean between spikes."""
-        values = {key: found and found.value for key, found in self.estimates.items()}
+        best = {key: found and found.value for key, found in self.estimates.items()}
         return {
             "model": self.model,
-            **values,
+            **best,
             "mean_mv": self.mean_mv.value if self.mean_mv else float(self.trace.v_mv.mean()),
             "intervals": {k: [e.low, e.high] for k, e in self.estimates.items() if e},
             "reasons": self.reasons,
@@ -118,11 +119,6 @@ class Fitted(MembraneFit):
 
         return fit_figure(self, self.hardware_mv, self.name)
 
-    def _repr_png_(self) -> bytes:
-        from dendrogate.report.style import png
-
-        return png(self.plot())
-
     def __repr__(self) -> str:
         return self.summary
 
@@ -147,6 +143,9 @@ def fit(
 
     The options are those of ``dendrogate fit``. Files are written only with ``out``.
     """
+    seed = values.seed("seed", seed)
+    if kernel_lag is not None:
+        values.integer("kernel_lag", kernel_lag, least=1)
     place = recording if isinstance(recording, str | Path) else "the array"
     read = read_recording(recording, channel=channel, rate_hz=rate_hz, unit=unit)
     with located(place):

@@ -32,7 +32,7 @@ def rewire(
     ticks = values.integer("ticks", ticks, least=1)
     rounds = values.integer("rounds", rounds, least=1)
     idle = values.number("idle", idle, above=0, most=1)
-    seed = values.integer("seed", seed, least=0)
+    seed = values.seed("seed", seed)
     network = loaded(network)
     events, moved, progress = (
         input_spikes(network, inputs, merge=merge),

@@ -98,8 +98,6 @@ def write(result: SpiceResult, folder: Path) -> None:
     texts |= {f"{table.name}.cir": table.netlist for table in study.tables}
     if run := result.neuron or result.loop:
         texts["neuron.cir"] = run.bench.netlist(run.digital.lines)
-    if setup := study.pdk.setup(conditions.corner):
-        texts[".spiceinit"] = "\n".join([*setup, ""])
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8")
 

@@ -32,4 +32,4 @@ def run(args: argparse.Namespace) -> Outcome:
 
     options = {k: v for k, v in vars(args).items() if k not in ("command", "json")}
     result = fit(**options)
-    return Outcome(result.details, result.summary)
+    return Outcome(result.facts, result.summary)

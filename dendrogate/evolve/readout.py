@@ -122,4 +122,4 @@ def fit_readout(response: Response, targets: NDArray[Any], classes: int) -> Read
 
 def accuracy(predicted: NDArray[Any], targets: NDArray[Any]) -> float:
     """The mean over the classes of the share that is right."""
-    return float(_shares(targets) @ (predicted == targets))
+    return float(np.mean(np.bincount(targets, predicted == targets) / np.bincount(targets)))

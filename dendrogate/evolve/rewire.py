@@ -40,7 +40,8 @@ class _Tally:
         return cls(lag, np.zeros((lag, sources), np.float32), *counts)
 
     def add(self, high: NDArray[np.bool_], active: NDArray[np.uint8]) -> None:
-        seen, self.recent = np.split(np.concatenate([self.recent, high]), [len(high)])
+        both = np.concatenate([self.recent, high.astype(np.float32)])
+        seen, self.recent = both[: len(high)], both[len(high) :]
         self.lines += seen.sum(axis=0)
         self.compartments += active.sum(axis=0)
         self.both += active.T.astype(np.float32) @ seen

@@ -39,7 +39,7 @@ class Options(values.Description):
         self._check("max_cells", values.integer, least=1)
         self._check("max_delay_ticks", values.integer, least=0, most=1024)
         self._check("dendrites", values.flag)
-        self._check("seed", values.integer, least=0)
+        self._check("seed", values.seed)
 
 
 class Candidate(NamedTuple):

@@ -46,13 +46,13 @@ class Task:
     ) -> "Task":
         """By default, 30% of each class is held out, drawn at random."""
         rasters = as_rasters(rasters)
-        labels, times_ms, held_out = _answers(len(rasters), labels, times_ms, held_out)
+        names, times, unseen = _answers(len(rasters), labels, times_ms, held_out)
         return cls(
             rasters=rasters,
             tick_ms=values.number("tick_ms", tick_ms, least=1e-6),
-            held_out=held_out,
-            labels=labels,
-            times_ms=times_ms,
+            held_out=unseen,
+            labels=names,
+            times_ms=times,
             comparators=comparators,
         )
 
@@ -68,8 +68,8 @@ class Task:
     ) -> "Task":
         """From trials by samples (by channels). Only training trials set the encoder's levels."""
         signals = as_trials(signals)
-        labels, times_ms, held_out = _answers(len(signals), labels, times_ms, held_out)
-        comparators = encoder.fit(signals[~held_out])
+        unseen = _answers(len(signals), labels, times_ms, held_out)[2]
+        comparators = encoder.fit(signals[~unseen])
         return cls.from_rasters(
             comparators.encode(signals),
             tick_ms=1000 / encoder.rate_hz,

@@ -112,7 +112,7 @@ def load_task(path: str | Path) -> Task:
             document._unused(["window_ms"], "where times are estimated")
         trials = _cut(dict(zip(files, records, strict=True)), document.window_ms, tick_ms)
         counts = [len(windows) for windows in trials]
-        answers = np.repeat([e.time_ms if timed else e.label for e in entries], counts)
+        answers = np.array([e.time_ms if timed else e.label for e in entries]).repeat(counts)
         options: dict[str, Any] = {"times_ms" if timed else "labels": answers}
         options["held_out"] = _held_out(entries, counts)
         if isinstance(source, Encoder):

@@ -35,7 +35,7 @@ class Breeder:
     dendrites: bool
 
     def _pick(self, choices: Sequence[T]) -> T:
-        return choices[self.rng.integers(len(choices))]
+        return choices[self._between(0, len(choices) - 1)]
 
     def _between(self, least: int, most: int) -> int:
         return int(self.rng.integers(least, most + 1))

@@ -166,7 +166,7 @@ def _from_nwb(path: Path, channel: str | None, unit: str | float | None) -> Reco
             if isinstance(series, pynwb.icephys.CurrentClampSeries) and channel != series.name:
                 channels.setdefault(series.electrode.name, []).append((series, 0))
                 continue
-            columns = math.prod(series.data.shape[1:])
+            columns = int(np.prod(series.data.shape[1:]))
             for column in range(columns):
                 name = series.name if columns == 1 else f"{series.name}[{column}]"
                 channels[name] = [(series, column)]

@@ -42,7 +42,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Verdict:
-    """Whether a network fits a board; ``arch`` is what would be chosen, or None if it does not fit."""
+    """Whether a network fits a board: ``arch`` is the one chosen, or None if it does not."""
 
     board: str
     arch: Arch | None

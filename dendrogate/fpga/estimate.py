@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dendrogate.hdl.link.unrolled import plastic_weights
-from dendrogate.hdl.unrolled.network import longest_lags, needs_pipeline, waves
+from dendrogate.hdl.unrolled.network import needs_pipeline, waves
 from dendrogate.mapping import MappedNetwork, MappedPopulation
 
 _BLOCK_RAM_BITS = {"ice40": 4096, "ecp5": 16_384}
@@ -29,14 +29,18 @@ class Estimate:
 
 def estimate_unrolled(mapped: MappedNetwork, family: str) -> Estimate:
     network, pipelined = mapped.network, needs_pipeline(mapped)
-    luts = 70 + sum(network.sizes[name] * lag for name, lag in longest_lags(mapped).items())
+    luts = 55 + 0.8 * _delay_registers(mapped)
     for group in mapped.inputs.values():
         stretcher = 2 * (group.pulse_ticks - 1).bit_length()
-        luts += group.size * (stretcher + (2 if group.chance is None else 38))
+        luts += group.size * (stretcher + (0.5 + pipelined if group.chance is None else 38))
     terminals = 0
     for projection in mapped.projections:
         synapses = len(projection.target)
-        luts += synapses * (2.3 if projection.compartment else mapped.weight_bits)
+        if projection.compartment is None:
+            luts += synapses * mapped.weight_bits
+        else:
+            part = network.cell_of(projection.population).compartments[projection.compartment]
+            luts += synapses * min(2.3, 0.5 * part.threshold)
         if projection.connection in mapped.short_term:
             terminals += int(np.count_nonzero(np.diff(projection.row_start)))
             luts += 60 * synapses
@@ -58,6 +62,15 @@ def estimate_unrolled(mapped: MappedNetwork, family: str) -> Estimate:
     return Estimate(round(luts * _CELLS_PER_LUT[family]), multipliers, block_rams, levels)
 
 
+def _delay_registers(mapped: MappedNetwork) -> int:
+    """Synthesis keeps each line's past only as far back as a synapse looks."""
+    longest = {name: np.zeros(size, int) for name, size in mapped.network.sizes.items()}
+    for projection in mapped.projections:
+        heard = np.diff(projection.row_start) > 0
+        longest[projection.source] = np.maximum(longest[projection.source], projection.lag * heard)
+    return sum(int(lags.sum()) for lags in longest.values())
+
+
 def _mantissas(group: MappedPopulation) -> list[np.ndarray]:
     """Those of the decays that a soma multiplies by."""
     soma = group.soma
@@ -67,9 +80,9 @@ def _mantissas(group: MappedPopulation) -> list[np.ndarray]:
 
 def _neuron_luts(group: MappedPopulation, v_bits: int, pipelined: bool) -> float:
     soma = group.soma
-    luts = 3 * v_bits + 4 * len(group.cell.compartments) + 150 * (soma.firing == "poisson")
+    luts = 2.5 * v_bits + 2 * len(group.cell.compartments) + 150 * (soma.firing == "poisson")
     if not pipelined:
-        return luts + sum(v_bits * (3 + 2 * np.bitwise_count(m).mean()) for m in _mantissas(group))
+        return luts + sum(v_bits * (1 + 2 * np.bitwise_count(m).mean()) for m in _mantissas(group))
     luts += 7 * v_bits * len(_mantissas(group))
     return luts + 300 * bool(soma.noise) + 300 * bool(soma.jumps) + 950 * bool(group.learning)
 

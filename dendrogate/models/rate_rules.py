@@ -175,7 +175,7 @@ def _train(
     patterns: Floats,
     order: NDArray[np.int64],
     rule: int,
-    constants: tuple[float, float, float, float, float],
+    constants: tuple[float, ...],
     normalise: bool,
 ) -> None:
     eta, follow, target, least, most = constants

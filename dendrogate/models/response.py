@@ -248,7 +248,7 @@ def _mass_above(trial: Trial, threshold_mv: float) -> tuple[Floats, Floats]:
     level, period = float(np.clip(threshold_mv, low, high)), 2 * (high - low + sd)
     order = int(np.clip(3 * (high - level) / max(sd, 1e-9), 64, 512))
     v, widths = _quadrature(level, high, order)
-    x = v - trial.membrane.origin_mv
+    x = np.asarray(v - trial.membrane.origin_mv, np.float64)
     u, taper = _harmonics(period, sd)
     density = (laplace_transform(trial, -1j * u) * taper) @ np.exp(-1j * np.outer(u, x))
     return x, 4 / period * density.real * widths

@@ -62,7 +62,7 @@ def _read(path: Path) -> NDArray:
             grey = image.convert("F")
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(f"{path}: this image cannot be read ({error}); move it away") from None
-    grey.thumbnail((_SIDE_PX[-1],) * 2)
+    grey.thumbnail((_SIDE_PX[-1], _SIDE_PX[-1]))
     return np.asarray(grey)
 
 

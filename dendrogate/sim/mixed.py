@@ -93,8 +93,8 @@ def _opened(mapped: MappedNetwork, population: str) -> tuple[MappedNetwork, str]
         if connection.source == population:
             listed: dict[str, Any] = dict.fromkeys(PATTERN_KEYS)
             listed["pairs"] = np.column_stack([pairs.source, pairs.target])
-            if np.ndim(connection.weight_mv) > 1:
-                listed["weight_mv"] = np.ravel(np.asarray(connection.weight_mv))
+            if (weights_mv := np.asarray(connection.weight_mv)).ndim > 1:
+                listed["weight_mv"] = weights_mv.ravel()
             connection = replace(connection, source=name, **listed)
         connections.append(connection)
     opened = replace(

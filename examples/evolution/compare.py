@@ -1,4 +1,4 @@
-"""What the three tasks share: the two searches, the baselines' table, and the way to a bitstream."""
+"""What the three tasks share: the two searches, the baselines, and the way to a bitstream."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -47,7 +47,7 @@ def test_missing_and_ambiguous_models_are_refused(toy_pdk, tmp_path):
 
 @pytest.mark.long
 def test_sky130():
-    sky130 = load_pdk(wheel_contents("sky130-1.0.0", "sky130==1.0.0", install=True))
+    sky130 = load_pdk(wheel_contents("sky130-0.15.3", "sky130==0.15.3", install=True))
     assert sky130.name == "SKY130"
     for found in over_conditions(sky130, RegisterSizes()):
         ideal_a = 200e-9 * found.conditions.supply * np.arange(64)

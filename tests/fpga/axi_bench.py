@@ -1,6 +1,7 @@
 """cocotb tests of the AXI wrapper, which test_axi.py runs. Addresses are those of the docs."""
 
 import csv
+import itertools
 import json
 import random
 from pathlib import Path
@@ -120,7 +121,7 @@ async def echo_paces_to_the_clock(dut):
         await ClockCycles(dut.clk, 5)
         assert await host.read(MISSED) == missed
         if not missed:
-            assert [b - a for a, b in zip(ends, ends[1:], strict=False)] == [100] * 4
+            assert [b - a for a, b in itertools.pairwise(ends)] == [100] * 4
 
 
 @bench

@@ -48,7 +48,7 @@ def test_a_processor_can_run_the_core_from_the_written_files(cli, tmp_path, monk
     wiring = dg.Connection(source="in", target="out", fan_in=2, weight_mv=weights_mv)
     network = replace(relay(18, lanes=4, somas=1), connections=[wiring])
     network.save(tmp_path / "net.toml")
-    written = Path(cli("verilog", "net.toml", "--arch", "core", "--json").json["verilog"]).resolve()
+    written = Path(cli("verilog", "net.toml", "--arch", "core", "--json").json["axi"]).resolve()
     tools.find("verilator").run("--lint-only", written, cwd=tmp_path)
 
     inputs = stimulus(network, 12, activity=0.5)

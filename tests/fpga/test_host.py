@@ -120,7 +120,7 @@ def test_bad_weights_are_refused(core, arguments, message):
 
 
 def test_a_core_that_is_too_small_says_so(core):
-    with pytest.raises(dg.CheckFailed, match="cannot hold this network.*neurons"):
+    with pytest.raises(dg.CheckFailed, match=r"cannot hold this network.*neurons"):
         connect(relay(2000), core)
     connect(relay(), core).close()  # The port was let go.
 

@@ -155,4 +155,4 @@ class Deck(_Parts):
         )
 
     def simulation(self) -> Simulation:
-        return Simulation(self.text(pasted=True), self.pdk.setup(self.conditions.corner))
+        return Simulation(self.text(pasted=True))

@@ -26,10 +26,13 @@ class Branch:
         for child in self.distal:
             yield from child.walk()
 
-    def delivered(self, lines: Any) -> Any:
-        """The digital weight that reaches the soma; ``lines[k]`` is line k, or an array of it."""
-        beyond = sum(child.delivered(lines) for child in self.distal)
-        return lines[self.line] * (self.code + beyond)
+    def delivered(self, lines: Any, sign: int = 0) -> Any:
+        """The digital weight that reaches the soma; with a ``sign``, from weights of that sign.
+
+        ``lines[k]`` is line k, or an array of its values.
+        """
+        beyond = sum(child.delivered(lines, sign) for child in self.distal)
+        return lines[self.line] * (self.code * (self.code * sign >= 0) + beyond)
 
 
 def dendrite(pdk: Pdk, sizes: RegisterSizes, proximal: Branch) -> Block:
@@ -59,11 +62,13 @@ def dendrite(pdk: Pdk, sizes: RegisterSizes, proximal: Branch) -> Block:
     return block
 
 
-def summing(pdk: Pdk, units: int, finger: Size = Size(3, 4)) -> Block:
+def summing(pdk: Pdk, units: int, gain: float = 1.0, finger: Size = Size(3, 4)) -> Block:
     """Takes the current that enters ``inhibit``, up to ``units`` legs' worth, out of ``excite``."""
     block = Block(pdk, "summing", "excite inhibit")
     block.nmos("diode", "inhibit inhibit 0", finger, fingers(units))
-    block.nmos("sink", "excite inhibit 0", finger, fingers(units))
+    block.nmos(
+        "sink", "excite inhibit 0", Size(gain * finger.width_um, finger.length_um), fingers(units)
+    )
     return block
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from dendrogate.mapping import MappedNetwork
 from dendrogate.mapping.projections import Projection
+from dendrogate.network.hardware import MOST_LANES
 
 Indices = NDArray[np.int64]
 
@@ -44,6 +45,21 @@ class Bundle:
         """The source's lines that have a synapse."""
         lines = np.concatenate([part.source for part in self.parts])
         return np.flatnonzero(np.bincount(lines))
+
+    @cached_property
+    def bursts(self) -> dict[int, Indices]:
+        """For each number of sparse lanes, the rows that each of `sources` fills: as many as its
+        fullest bank needs. A neuron's bank is its index modulo the number of lanes."""
+        banks, found = MOST_LANES["sparse_lanes"], {}
+        size = banks * (int(self.sources[-1]) + 1)
+        counts = sum(
+            np.bincount(p.source * banks + p.target % banks, None, size) for p in self.parts
+        )
+        counts = np.reshape(counts, (-1, banks))[self.sources]
+        while banks:
+            counts = counts.reshape(len(counts), -1, banks).sum(axis=1)
+            found[banks], banks = counts.max(axis=1), banks // 2
+        return found
 
     @property
     def connection(self) -> int:

@@ -165,7 +165,9 @@ def clocks_per_tick(
         for scan in site.scans
     )
     sparse = placement.scans(dense=False)
-    scatter = activity * sum(int(scan.bursts(profile.sparse_lanes).sum()) for _, scan in sparse)
+    scatter = activity * sum(
+        int(scan.bundle.bursts[profile.sparse_lanes].sum()) for _, scan in sparse
+    )
     intake = 2 * placement.plain_words + 14 * placement.shaped_words
     drains = _DRAIN_CLOCKS * len(placement.sites) * (len(placement.sites) > 1)
     return max(sweep + drains, scan, scatter, intake, _DRAIN_CLOCKS)

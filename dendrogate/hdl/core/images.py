@@ -72,7 +72,7 @@ class Images:
         )
 
     def _fill(self, name: str, rows: int | None = None, /, **values: ArrayLike) -> None:
-        """Write a memory, where the profile has it. ``values`` run through the lanes of each row."""
+        """Write a memory, if the profile has it. ``values`` run through each row's lanes."""
         if (geometry := self.memories.regions.get(name)) is None:
             return
         rows = geometry.depth if rows is None else rows
@@ -184,8 +184,8 @@ class Images:
 
     def _list_synapses(self, site: Site, scan: Scan, first: Indices, table: dict[str, Any]) -> None:
         banks = self.profile.sparse_lanes
-        keys = scan.burst_keys(banks)
-        places = (first[scan.axons.start + keys // banks] + ranks(keys)) * banks + keys % banks
+        keys = _joined(scan.axon_of[p.source] * banks + p.target % banks for p in scan.bundle.parts)
+        places = (first[keys // banks] + ranks(keys)) * banks + keys % banks
         for part in scan.bundle.parts:
             own, places = places[: len(part.target)], places[len(part.target) :]
             projection, (tile, lane) = part.projection, np.divmod(part.target, self.profile.lanes)

@@ -68,7 +68,7 @@ def common_needs(placement: Placement) -> Profile:
 def sized(needs: Profile, placement: Placement, somas: int, sparse_lanes: int) -> Profile:
     """`common_needs` with the capacities that depend on the widths."""
     sites, lanes = placement.sites, placement.lanes
-    bursts = [scan.bursts(sparse_lanes) for _, scan in placement.scans(dense=False)]
+    bursts = [scan.bundle.bursts[sparse_lanes] for _, scan in placement.scans(dense=False)]
     short_term = placement.mapped.short_term
     rows = {
         name: sum(table_rows(site, name, lanes // somas) for site in sites) * (feature in needs)

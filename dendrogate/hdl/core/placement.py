@@ -1,7 +1,7 @@
 """Where a network's lines, neurons and synapses lie in a core of a given width."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -30,26 +30,14 @@ class Scan:
     first_axon: Indices
     axon_of: Indices
     axons: range
-    _bursts: dict[int, Indices] = field(default_factory=dict)
-
-    def burst_keys(self, sparse_lanes: int) -> Indices:
-        """For each synapse: its axon, counted from the bundle's first, and its bank."""
-        return np.concatenate(
-            [
-                (self.axon_of[part.source] - self.axons.start) * sparse_lanes
-                + part.target % sparse_lanes
-                for part in self.bundle.parts
-            ]
-        )
 
     def bursts(self, sparse_lanes: int) -> Indices:
-        """The rows that each sparse axon fills: as many as its fullest bank needs."""
-        if sparse_lanes not in self._bursts:
-            counts = np.bincount(
-                self.burst_keys(sparse_lanes), None, len(self.axons) * sparse_lanes
-            )
-            self._bursts[sparse_lanes] = counts.reshape(-1, sparse_lanes).max(axis=1)
-        return self._bursts[sparse_lanes]
+        """`Bundle.bursts` by axon; one without synapses has no rows."""
+        rows = np.zeros(len(self.axons), np.int64)
+        rows[self.axon_of[self.bundle.sources] - self.axons.start] = self.bundle.bursts[
+            sparse_lanes
+        ]
+        return rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ it sent until ``ack`` passes it, and goes back to ``ack`` on `REWIND`. All timeo
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
@@ -28,12 +28,17 @@ HOST_HEADER_BYTES, BOARD_HEADER_BYTES = 4, 6
 FRAMES_PER_BUFFER = 4
 
 
-def _buffer(m: Module, size: int) -> tuple[Any, Any]:
-    # No byte is used in the clock in which it is written, so a collision needs no logic.
+def _buffer(m: Module, size: int, address: Value) -> tuple[Any, Signal]:
+    """A block RAM's write port, and the byte that was at ``address`` one clock ago."""
+    # No byte is used in the clock in which it is written, so a collision needs no logic. Yosys
+    # heeds the attribute only where it merges the register into the port itself.
     m.submodules.buffer = buffer = memory.Memory(
         shape=8, depth=size, init=[], attrs={"no_rw_check": 1}
     )
-    return buffer.write_port(), buffer.read_port()
+    read, stored = buffer.read_port(domain="comb"), Signal(8, reset_less=True)
+    m.d.comb += read.addr.eq(address)
+    m.d.sync += stored.eq(read.data)
+    return buffer.write_port(), stored
 
 
 def _position_bits(buffer_bytes: int) -> int:
@@ -77,9 +82,9 @@ class Inbox(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        write, read = _buffer(m, self.buffer_bytes)
         item = self.frames.payload
         filled, taken = Signal.like(self.received), Signal.like(self.received)
+        write, stored = _buffer(m, self.buffer_bytes, taken)
         header = Signal(8 * HOST_HEADER_BYTES, reset_less=True)
         seen = Signal(HOST_HEADER_BYTES + CRC_BYTES)  # A thermometer code of the frame's length.
         in_data = seen[HOST_HEADER_BYTES - 1]
@@ -114,10 +119,9 @@ class Inbox(wiring.Component):
             m.d.sync += self.received.eq(filled - CRC_BYTES)
 
         fetched = Signal()
-        m.d.comb += read.addr.eq(taken)
         m.d.sync += fetched.eq((taken != self.received) & ~fetched & ~self.data.valid)
         with m.If(fetched):
-            m.d.sync += [self.data.payload.eq(read.data), self.data.valid.eq(1)]
+            m.d.sync += [self.data.payload.eq(stored), self.data.valid.eq(1)]
         with m.If(self.data.valid & self.data.ready):
             m.d.sync += [self.data.valid.eq(0), taken.eq(taken + 1)]
         return m
@@ -154,13 +158,14 @@ class Outbox(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        write, read = _buffer(m, self.buffer_bytes)
         filled, sent, acked = (Signal.like(self.ack, name=n) for n in ("filled", "sent", "acked"))
+        write, stored = _buffer(m, self.buffer_bytes, sent)
+        byte = Signal(8, reset_less=True)  # An ECP5's RAM is too slow for logic to follow it.
+        m.d.sync += byte.eq(stored)
         m.d.comb += [
             write.addr.eq(filled),
             write.data.eq(self.data.payload),
             write.en.eq(self.data.valid & self.data.ready),
-            read.addr.eq(sent),
         ]
         m.d.sync += self.data.ready.eq((filled != acked ^ self.buffer_bytes) & ~write.en)
         with m.If(write.en):
@@ -202,11 +207,13 @@ class Outbox(wiring.Component):
             with m.State("fetch"):
                 m.next = "look"
             with m.State("look"):
-                m.d.sync += field[:8].eq(read.data)
                 with m.If(more):
-                    m.next = "data"
+                    m.next = "load"
                 with m.Else():
                     m.next = "end"
+            with m.State("load"):
+                m.d.sync += field[:8].eq(byte)
+                m.next = "data"
             with m.State("data"):
                 m.d.comb += self.frames.valid.eq(1)
                 with m.If(self.frames.ready):

@@ -97,8 +97,8 @@ class Shell(wiring.Component):
         m.d.sync += next_tick.eq(~admitting & ~next_tick & Mux(paced, due & self.idle, ~crowded))
         m.d.sync += [paced.eq(period != 0), late.eq(paced & ended & due)]
         with m.If(next_tick | ~started):
-            # The four clocks are those of this register, `reached`, `due` and `next_tick`.
-            m.d.sync += [timer.eq(4), reached.eq(0), due.eq(0)]
+            # The clocks that this register, `reached`, `due`, `next_tick` and `started` take.
+            m.d.sync += [timer.eq(Mux(started, 4, 5)), reached.eq(0), due.eq(0)]
         with m.Else():
             m.d.sync += [timer.eq(timer + 1), reached.eq(timer == period), due.eq(due | reached)]
         with m.If(late):

@@ -1,8 +1,13 @@
 """The few operations that the integer tick is made of."""
 
+from typing import Any
+
 import numpy as np
 
 from dendrogate.models.machine.native import kernel
+
+Whole = Any
+"""An integer of any width. A narrow one lets a loop use more lanes of a vector."""
 
 
 @kernel
@@ -13,12 +18,12 @@ def part(x: int, mantissa: int, shift: int) -> int:
 
 
 @kernel
-def clamp(x: int, lowest: int, highest: int) -> int:
+def clamp(x: Whole, lowest: Whole, highest: Whole) -> Whole:
     x = x if x > lowest else lowest
     return x if x < highest else highest
 
 
 @kernel
-def bits(r: np.uint64, first: int, stop: int) -> int:
+def bits(r: np.uint64, first: int, stop: int) -> Whole:
     """``r[first:stop]``."""
-    return (np.int64(r) >> first) & ((1 << (stop - first)) - 1)  # pyright: ignore[reportReturnType]
+    return (np.int64(r) >> first) & ((1 << (stop - first)) - 1)

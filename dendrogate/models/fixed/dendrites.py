@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dendrogate.models.fixed.arithmetic import clamp
+from dendrogate.models.fixed.arithmetic import Whole, clamp
 from dendrogate.models.fixed.synapses import Learns, Transfer, transferred
 from dendrogate.models.machine.layout import Link
 from dendrogate.models.machine.native import kernel
@@ -49,7 +49,7 @@ def _add_active(
 
 
 @kernel
-def is_active(k: int, inhibited: int, lowered: int, threshold: int, veto: bool) -> bool:
+def is_active(k: Whole, inhibited: Whole, lowered: Whole, threshold: Whole, veto: bool) -> bool:
     """No step leaves the range of the counts, so bytes compile to vectors of bytes."""
     width = type(threshold)
     net = width(k - min(k, inhibited))

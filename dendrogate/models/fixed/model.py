@@ -111,8 +111,8 @@ class FixedModel(Model):
             return []
         steps, codes = np.asarray(self._transfer[key], float), 1 << self.mapped.weight_bits
         shapes = [(size, codes)] if plastic else [(size, codes), (size,)]
-        if steps.shape not in shapes or not np.isfinite(steps).all():
-            raise InputError(f"transfer[{key!r}] must be finite numbers, of shape {shapes[0]}")
+        if steps.shape not in shapes or not (np.abs(steps) <= 2 * codes).all():
+            raise InputError(f"transfer[{key!r}] must be {shapes[0]} numbers within ±{2 * codes}")
         by_code = steps.ndim == 2
         table = np.ascontiguousarray(steps[order])
         return [Transfer(table, codes if by_code else 1, by_code, -codes // 2)]

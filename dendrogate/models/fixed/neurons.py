@@ -12,7 +12,7 @@ from dendrogate.models.fixed.learning import Rule
 from dendrogate.models.fixed.soma import FIRINGS, Current, Jumps, Noise, Soma, Wave
 from dendrogate.models.fixed.synapses import Learns, Transfer
 from dendrogate.models.fixed.tick import Tile
-from dendrogate.models.machine.layout import Follow, Settings, children
+from dendrogate.models.machine.layout import Follow, Link, Settings
 from dendrogate.models.machine.structs import filled, zeros
 
 
@@ -65,7 +65,7 @@ class Neurons:
         record_active: bool,
     ) -> dict[str, Branch]:
         group, cell, size = self.group, self.group.cell, self.group.size
-        place = {name: i for i, name in enumerate(cell.tips_first)}
+        link = {name: Link(i) for i, name in enumerate(cell.tips_first)}
         branches: dict[str, Branch] = {}
         for name in reversed(cell.tips_first):
             part, active = cell.compartments[name], zeros(size, np.uint8)
@@ -78,8 +78,8 @@ class Neurons:
                 excited=zeros(size, np.int32),
                 inhibited=zeros(size, np.int32),
                 active=active,
-                exciters=children(cell, name, "excite", place),
-                lowerers=children(cell, name, "dec", place),
+                exciters=[link[child] for child in cell.children(name, "excite")],
+                lowerers=[link[child] for child in cell.children(name, "dec")],
                 weighted=weighted,
                 on_soma=on_soma,
                 through=active if on_soma else branches[part.parents[0]].reaches,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dendrogate.models.fixed.arithmetic import bits, clamp, part
+from dendrogate.models.fixed.arithmetic import Whole, bits, clamp, part
 from dendrogate.models.machine.native import kernel
 from dendrogate.models.machine.sources import xorshift
 from dendrogate.models.machine.structs import Bytes, Int32s, Int64s, Words, after, count
@@ -97,11 +97,11 @@ def _leak(s: Soma, step: int, total: Int64s) -> None:
 
 
 @kernel
-def _root(v: int, v_bits: int) -> int:
+def _root(v: int, v_bits: int) -> Whole:
     """Exact: a square root in doubles never rounds up to a whole number from this far below it."""
     p = ((v if v > 0 else 0) << 17) >> (v_bits - 1)
     j = 0 if p < 1 << 8 else 3 if p < 1 << 11 else 6 if p < 1 << 14 else 9
-    return np.int32(np.sqrt(np.float64(np.int32((2 * (p >> j) + 1) << (j + 12)))))  # pyright: ignore[reportReturnType]
+    return np.int32(np.sqrt(np.float64(np.int32((2 * (p >> j) + 1) << (j + 12)))))
 
 
 @kernel

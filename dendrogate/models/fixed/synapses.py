@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dendrogate.models.fixed.arithmetic import clamp, part
+from dendrogate.models.fixed.arithmetic import Whole, clamp, part
 from dendrogate.models.machine.layout import Rows, fetch_ahead
 from dendrogate.models.machine.native import kernel
 from dendrogate.models.machine.structs import Floats, Int16s, Int32s, after, count
@@ -56,9 +56,9 @@ class Synapses(NamedTuple):
 
 
 @kernel
-def transferred(transfer: Transfer, s: int, code: int, gain: int) -> int:
+def transferred(transfer: Transfer, s: int, code: int, gain: int) -> Whole:
     steps = transfer.steps[s * transfer.by_weight + (code - transfer.lowest) * transfer.by_code]
-    return np.int64(np.rint(steps * gain))  # pyright: ignore[reportReturnType]
+    return np.int64(np.rint(steps * gain))
 
 
 @kernel
@@ -121,7 +121,7 @@ def deliver(p: Synapses, high: Int32s, spikes: int) -> None:
     for j in range(spikes):
         if not rows.dense:
             fetch_ahead(rows, high, j, spikes)
-        line = high[j]
+        line = int(high[j])
         start, size = rows.start[line], rows.stop[line] - rows.start[line]
         efficacy = _release(p.resources[0], line) if count(p.resources) else p.efficacy
         _add_row(p, rows, start, size, efficacy << p.weight_shift)

@@ -66,9 +66,10 @@ def weigh(p: ToSoma, high: Int32s, spikes: int) -> None:
     for j in range(spikes):
         if not rows.dense:
             fetch_ahead(rows, high, j, spikes)
-        start, size = rows.start[high[j]], rows.stop[high[j]] - rows.start[high[j]]
+        line = int(high[j])
+        start, size = rows.start[line], rows.stop[line] - rows.start[line]
         weight_mv, target = after(p.weight_mv, start), after(rows.target, start)
-        efficacy = _efficacy(p.short_term[0], high[j]) if count(p.short_term) else 1.0
+        efficacy = _efficacy(p.short_term[0], line) if count(p.short_term) else 1.0
         if rows.dense:
             for s in range(size):
                 p.input_mv[rows.first + s] += weight_mv[s] * efficacy

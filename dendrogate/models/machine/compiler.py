@@ -21,7 +21,7 @@ from numba.extending import intrinsic, overload, register_jitable
 from dendrogate.models.machine import native, structs
 
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
-_INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INNER: Any = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _WORD: Any = ir.IntType(64)
 _BYTES: Any = ir.VectorType(ir.IntType(8), 64)
 

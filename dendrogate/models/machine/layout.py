@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from dendrogate.mapping.projections import Projection
 from dendrogate.models.machine.native import kernel
 from dendrogate.models.machine.structs import Bytes, Int32s, Int64s, filled, prefetch, zeros
-from dendrogate.network import Cell
 
 TILE = 512
 _CHUNK = 1 << 20
@@ -62,7 +61,7 @@ class Rows(NamedTuple):
 def fetch_ahead(rows: Rows, high: Int32s, j: int, spikes: int) -> None:
     """While the ``j``-th high line is delivered, have the cache fetch the rows that come soon."""
     prefetch(rows.start, high[min(j + 16, spikes - 1)])
-    soon = rows.start[high[min(j + 6, spikes - 1)]]
+    soon = rows.start[int(high[min(j + 6, spikes - 1)])]
     for skipped in range(0, 48, 16):
         prefetch(rows.target, soon + skipped)
 
@@ -108,10 +107,6 @@ class Link(NamedTuple):
     """Another compartment, by its place in the tips-first order."""
 
     place: int
-
-
-def children(cell: Cell, parent: str | None, effect: str, place: dict[str, int]) -> list[Link]:
-    return [Link(place[name]) for name in cell.children(parent, effect)]
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def store(high: Bytes, size: int, words: Int64s) -> None:
 
 @kernel
 def _list_bits(bits: int, first: int, found: Int32s) -> int:
-    """Four at a time, which spares most mispredicted branches but writes `SPARE` too many."""
+    """Several at a time, which spares mispredicted branches but writes up to `SPARE` too many."""
     total, done = ones(bits), 0
     while True:
         for i in range(done, done + SPARE):
@@ -103,5 +103,6 @@ class Lines:
         counts = np.bitwise_count(rows.view(np.uint64)).sum(axis=1, dtype=np.int64)
         tick = np.repeat(np.arange(start, stop), counts)
         line = np.empty(len(tick) + SPARE, np.int32)
-        _list_events(rows, *rows.shape, self._first_line[words] - self._first_line[first], line)
+        first_line = self._first_line[words] - self._first_line[first]
+        _list_events(rows, len(rows), len(first_line), first_line, line)
         return Spikes(dict(sizes), tick, line[:-SPARE])

@@ -18,6 +18,7 @@ from dendrogate.models.machine.structs import Int32s, Int64s, Packed, zeros
 from dendrogate.network import Network, Spikes
 
 _BLOCK_WORK = 1 << 25
+_BLOCK_BYTES = 1 << 24
 _LONGEST_BLOCK = 1 << 14
 _WORK_FOR_A_THREAD = 1 << 18
 """Work is counted in neuron updates. Waking a thread for less than this gains nothing."""
@@ -43,7 +44,9 @@ class Model(ABC):
         """The number of ticks run so far."""
         lines = sum(network.sizes.values())
         work = lines + (network.compartments + network.synapses // 10) // 4
-        self.block_ticks = min(max(_BLOCK_WORK // (work + 2 * recorded_bytes), 1), _LONGEST_BLOCK)
+        affordable = min(max(_BLOCK_WORK // work, 64), _LONGEST_BLOCK)
+        length = max(1, min(affordable, _BLOCK_BYTES // (recorded_bytes + 1)))
+        self.block_ticks = length - length % 64 or length
         # Threads need not meet until a spike of one can have reached another.
         lags = [p.lag for p in projections if p.source in network.populations]
         self._apart = min([self.block_ticks, *lags])

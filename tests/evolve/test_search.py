@@ -1,0 +1,130 @@
+import json
+import signal
+
+import numpy as np
+import pytest
+
+import dendrogate as dg
+from dendrogate.api.evolve import synthesised_cells
+from dendrogate.evolve.genome import from_text, to_network, to_text
+from dendrogate.evolve.readout import Cutoff, MiddleSpike, accuracy
+from dendrogate.evolve.search import Search, cost
+from dendrogate.evolve.trials import Response, Trials
+from dendrogate.evolve.variation import Breeder
+
+SMALL = {"population": 12, "max_delay_ticks": 3, "workers": 1}
+
+
+def order_task(trials=80, seed=0):
+    """Line 1 follows line 0 by two ticks, or leads it. Both classes have the same rates."""
+    first = np.random.default_rng(seed).random((trials, 100)) < 0.1
+    labels = np.arange(trials) % 2
+    second = np.where(labels[:, None], np.roll(first, 2, axis=1), np.roll(first, -2, axis=1))
+    names = np.array(["leads", "follows"])[labels]
+    return dg.Task.from_rasters(np.stack([first, second], axis=2), tick_ms=1, labels=names)
+
+
+def wandering(seed, count, lines=5):
+    rng = np.random.default_rng(seed)
+    for i in range(count):
+        breeder = Breeder(rng, lines, 12, dendrites=i % 4 > 0)
+        genome, other = (breeder.random(1 + i % 2) for _ in range(2))
+        for _ in range(rng.integers(60)):
+            genome = breeder.mutate(breeder.cross(genome, other) if rng.random() < 0.1 else genome)
+        assert from_text(to_text(genome)) == genome
+        yield to_network(genome, lines, 0.5)
+
+
+def test_a_generation_run_together_has_the_spikes_of_each_network_run_alone():
+    networks, rasters = list(wandering(0, 40)), np.random.default_rng(1).random((3, 150, 5)) < 0.4
+    fired = 0
+    for network, response in zip(networks, Trials(rasters).run(networks), strict=True):
+        alone = dg.run(network, 150, inputs={"input": rasters[2]})
+        for name, high in zip(network.populations, response.high, strict=True):
+            assert np.array_equal(high[2], alone.spikes.raster(name, 150)[:, 0])
+        fired += len(alone.spikes) > 0
+        assert alone.saturations == 0
+    parts = [c for n in networks for cell in n.cells.values() for c in cell.compartments.values()]
+    assert fired > 20 and {c.effect for c in parts} == {"weight", "dec", "excite"}
+    assert {c.inhibition for c in parts} == {"veto", "subtract"}
+
+
+def test_a_cutoff_lies_midway_between_the_classes_whichever_fires_more():
+    response = Response([np.arange(12) < np.array([[1], [2], [8], [9]])])
+    assert Cutoff.fit(response, np.array([0, 0, 1, 1])) == Cutoff(spikes=6, many=1)
+    assert Cutoff.fit(response, np.array([1, 1, 0, 0])) == Cutoff(spikes=6, many=0)
+
+
+def test_a_time_is_read_from_the_middle_spike():
+    high = np.zeros((3, 20), bool)
+    high[0, [1, 7, 8]] = high[1, 12] = True
+    readout = MiddleSpike.fit(Response([high]), np.array([5.0, 10.0, 9.0]))
+    assert readout.predict(Response([high])).tolist() == [5, 10, 9]
+
+
+def test_a_rare_class_counts_as_much_as_a_common_one():
+    assert accuracy(np.zeros(10), np.array([0] * 9 + [1])) == pytest.approx(0.5)
+
+
+def test_evolution_finds_an_order_in_time_that_rates_do_not_show():
+    evolved = dg.evolve_dendrites(order_task(), generations=15, **SMALL)
+    fresh = order_task(seed=1)
+    assert np.mean(evolved.best.predict(fresh.rasters) == fresh.labels) >= 0.95
+    assert evolved.best.held_out.accuracy >= 0.95
+    assert (np.diff([d.cells for d in evolved.front]) > 0).all()
+    assert (np.diff([d.loss for d in evolved.front]) < 0).all()
+
+
+def test_three_classes_get_a_neuron_each_and_point_neurons_no_dendrites():
+    labels = np.arange(60) % 3
+    rates = np.where(np.arange(3) == labels[:, None], 0.5, 0.05)
+    rasters = np.random.default_rng(0).random((60, 40, 3)) < rates[:, None]
+    task = dg.Task.from_rasters(rasters, tick_ms=1, labels=labels)
+    best = dg.evolve_dendrites(task, generations=15, dendrites=False, **SMALL).best
+    assert (best.network.neurons, best.network.compartments) == (3, 0)
+    assert best.held_out.accuracy >= 0.9
+
+
+def networks(evolved):
+    return [design.network for design in evolved.front]
+
+
+def test_held_out_trials_do_not_steer_the_search():
+    task = order_task()
+    rasters = np.where(task.held_out[:, None, None], ~task.rasters, task.rasters)
+    other = dg.Task.from_rasters(rasters, tick_ms=1, labels=task.labels)
+    found = [dg.evolve_dendrites(t, generations=3, **SMALL) for t in (task, other)]
+    assert networks(found[0]) == networks(found[1])
+    assert [d.readout for d in found[0].front] == [d.readout for d in found[1].front]
+
+
+def test_an_interrupted_search_resumes_to_the_same_front_on_other_workers(tmp_path, monkeypatch):
+    task, breed, bred = order_task(), Search.next, []
+
+    def interrupted_in_the_second(self, parents, generation):
+        bred.append(generation)
+        if generation == 2:
+            signal.raise_signal(signal.SIGINT)
+        return breed(self, parents, generation)
+
+    expected = dg.evolve_dendrites(task, generations=4, **SMALL)
+    monkeypatch.setattr(Search, "next", interrupted_in_the_second)
+    with pytest.raises(KeyboardInterrupt):
+        dg.evolve_dendrites(task, generations=4, out=tmp_path, **SMALL)
+    assert json.loads((tmp_path / "checkpoint.json").read_text())["generation"] == 2
+    options = SMALL | {"workers": 2, "out": tmp_path, "resume": True}
+    resumed = dg.evolve_dendrites(task, generations=4, **options)
+    assert bred == [1, 2, 3, 4] and networks(resumed) == networks(expected)
+    with pytest.raises(dg.InputError, match="another seed"):
+        dg.evolve_dendrites(task, generations=4, seed=1, **options)
+
+
+def test_a_budget_that_nothing_meets_is_a_failed_check():
+    with pytest.raises(dg.CheckFailed, match="smallest design takes"):
+        dg.evolve_dendrites(order_task(), generations=1, max_cells=5, **SMALL)
+
+
+@pytest.mark.parametrize("count", [2, pytest.param(16, marks=pytest.mark.long)])
+def test_the_cost_model_follows_synthesis(count):
+    for network in wandering(11, count):
+        assert cost(network) == pytest.approx(synthesised_cells(network), rel=0.3)
