@@ -106,7 +106,7 @@ def many_cells(data: Path | None) -> Rows:
 
 def _cell(data: Path | None, compartments: int) -> cable.Cable:
     swc = data / "swc/pyramidal.swc" if data else Path(dg.__file__).with_name("demo_cell.swc")
-    return dg.load_cable(swc, compartments)
+    return dg.analyze.load_cable(swc, compartments)
 
 
 def kalman(data: Path | None) -> Rows:

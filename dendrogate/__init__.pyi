@@ -1,15 +1,4 @@
-from .api.analyze_cable import analyze_membrane as analyze_membrane
-from .api.analyze_cable import analyze_sites as analyze_sites
-from .api.analyze_cable import analyze_synapses as analyze_synapses
-from .api.analyze_cable import analyze_voltage as analyze_voltage
-from .api.analyze_cable import load_cable as load_cable
-from .api.analyze_calcium import analyze_calcium as analyze_calcium
-from .api.analyze_calcium import analyze_fluorescence as analyze_fluorescence
-from .api.analyze_connectivity import analyze_connectivity as analyze_connectivity
-from .api.analyze_geometry import analyze_dimensions as analyze_dimensions
-from .api.analyze_geometry import analyze_gabor as analyze_gabor
-from .api.analyze_geometry import analyze_overlap as analyze_overlap
-from .api.analyze_geometry import analyze_spontaneous as analyze_spontaneous
+from .api import analyze as analyze
 from .api.batch import run_batch as run_batch
 from .api.build import build as build
 from .api.check import check as check
@@ -21,8 +10,6 @@ from .api.export import export as export
 from .api.fit import fit as fit
 from .api.flash import flash as flash
 from .api.import_ import import_file as import_file
-from .api.import_nir import import_nir as import_nir
-from .api.import_swc import import_swc as import_swc
 from .api.regress import regress as regress
 from .api.rewire import rewire as rewire
 from .api.run import Interrupted as Interrupted
@@ -38,7 +25,6 @@ from .evolve.encoder import Encoder as Encoder
 from .evolve.task import Task as Task
 from .evolve.task_file import load_task as load_task
 from .formats.activity import read_run as read_run
-from .formats.spikes import from_tonic as from_tonic
 from .formats.spikes import read_spikes as read_spikes
 from .fpga.host import connect as connect
 from .models.result import Result as Result

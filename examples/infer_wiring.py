@@ -52,11 +52,11 @@ def main(
     spikes = dg.run(network, ticks, backend=backend, out=out / "run").spikes
     print(f"{neurons} neurons fired at {len(spikes) / neurons / minutes / 60:.1f} Hz ({backend}).")
 
-    traces = dg.analyze_fluorescence(spikes, RATE_HZ, network=network, ticks=ticks, out=out).result
-    print(dg.analyze_calcium(traces, RATE_HZ, out=out))
+    traces = dg.analyze.fluorescence(spikes, RATE_HZ, network=network, ticks=ticks, out=out).result
+    print(dg.analyze.calcium(traces, RATE_HZ, out=out))
     results = {}
     for name, activity, rate_hz in (("spikes", spikes, None), ("calcium", traces, RATE_HZ)):
-        analysis = dg.analyze_connectivity(
+        analysis = dg.analyze.connectivity(
             activity, rate_hz=rate_hz, network=network, hide=True, out=out / f"from_{name}"
         )
         print(f"From {name}: {analysis}")

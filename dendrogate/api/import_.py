@@ -1,6 +1,7 @@
 """Turn another tool's file into a network file."""
 
 import inspect
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,20 +18,34 @@ _IMPORTERS = {".swc": import_swc, ".eswc": import_swc, ".nir": import_nir, ".h5"
 _FLAGS = {"scale_um": "scale", "spikes": "input"}
 
 
-def import_file(path: str | Path, out: str | Path = "build/import", **options: Any) -> Imported:
-    """Import a file with the options of `import_swc` or `import_nir`, and write it in ``out``."""
-    path = Path(path)
-    if not path.is_file():
-        raise InputError(f"there is no file {path}")
-    ending = Path(path.name.lower().removesuffix(".txt")).suffix
+def _importer(source: Any) -> Callable[..., Imported]:
+    if not isinstance(source, str | Path):
+        return import_nir
+    if not Path(source).is_file():
+        raise InputError(f"there is no file {source}")
+    ending = Path(str(source).lower().removesuffix(".txt")).suffix
     if ending not in _IMPORTERS:
-        raise InputError(f"{path}: import takes a morphology named *.swc or a graph named *.nir")
-    importer = _IMPORTERS[ending]
+        raise InputError(f"{source}: import takes a morphology named *.swc or a graph named *.nir")
+    return _IMPORTERS[ending]
+
+
+def import_file(source: Any, out: str | Path | None = None, **options: Any) -> Any:
+    """A network from an SWC file, a NIR file or a ``nir.NIRGraph``, written in ``out`` if given.
+
+    For SWC the options are ``compartments``, ``scale_um``, ``tick_ms``, ``attenuation`` and
+    ``lambda_um``; for NIR ``tick_ms`` (required), ``reset``, ``if_gain``, ``weight_bits`` and
+    ``spikes``. The result has the ``network``, a ``summary`` and ``plot()``.
+    """
+    importer = _importer(source)
     for option in options.keys() - inspect.signature(importer).parameters.keys():
         flag = _FLAGS.get(option, option).replace("_", "-")
-        raise InputError(f"--{flag} has no effect on a {ending} file; leave it out")
-    imported = importer(path, **options)
-    with output_folder(out, "import", source=path.name, options=options) as output:
+        kind = ".swc" if importer is import_swc else ".nir"
+        raise InputError(f"--{flag} has no effect on a {kind} file; leave it out")
+    imported = importer(source, **options)
+    if out is None:
+        return imported
+    name = Path(source).name if isinstance(source, str | Path) else "a NIR graph"
+    with output_folder(out, "import", source=name, options=options) as output:
         imported.network.save(output.staging / NETWORK_FILE)
         imported.write_extras(output.staging)
     return replace(imported, path=output.folder / NETWORK_FILE)

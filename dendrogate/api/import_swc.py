@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from dendrogate.api.imported import Imported
 from dendrogate.errors import located
-from dendrogate.pictured import Pictured
 from dendrogate.text import aligned, counted
 
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ PICTURE_FILE = "morphology.png"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ImportedMorphology(Imported, Pictured):
+class ImportedMorphology(Imported):
     reduction: Reduction
     name: str
 

@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dendrogate.network import Network
+from dendrogate.pictured import Pictured
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Imported:
+class Imported(Pictured):
     """A network made from another tool's file. ``notes`` say what was left out or assumed."""
 
     network: Network
@@ -31,6 +35,9 @@ class Imported:
             "synapses": self.network.synapses,
             "notes": self.notes,
         }
+
+    def plot(self) -> "Figure":
+        return self.network.plot()
 
     def __repr__(self) -> str:
         return self.summary

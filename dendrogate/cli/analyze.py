@@ -205,7 +205,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: argparse.Namespace) -> Outcome:
-    import dendrogate
+    from dendrogate.api import analyze
 
     options = {k: v for k, v in vars(args).items() if k not in ("command", "analysis", "json")}
 
@@ -213,17 +213,15 @@ def run(args: argparse.Namespace) -> Outcome:
         return {key: options.pop(key) for key in keys if key in options}
 
     if "swc" in options:
-        options["cable"] = dendrogate.load_cable(**take(*_CABLE))
+        options["cable"] = analyze.load_cable(**take(*_CABLE))
     if args.analysis == "fluorescence":
         from dendrogate.analysis.calcium import Indicator
 
         options["indicator"] = Indicator(**take(*_INDICATOR))
     elif args.analysis in ("voltage", "synapses"):
-        from dendrogate.api.analyze_cable import Experiment
-
         design, seed = take(*_EXPERIMENT), options.pop("seed")
         if design or "scan" not in options:
-            options["experiment"] = Experiment(**design, seed=seed)
-    done = getattr(dendrogate, f"analyze_{args.analysis}")(**options)
+            options["experiment"] = analyze.Experiment(**design, seed=seed)
+    done = getattr(analyze, args.analysis)(**options)
     written = ", ".join(path.name for path in done.files.values())
     return Outcome(done.summary | done.files, f"{done.text}\nWrote {written} in {args.out}")

@@ -16,7 +16,7 @@ DEMO = Path(dg.__file__).with_name("demo_cell.swc")
 
 @pytest.fixture(scope="module")
 def small():
-    return dg.load_cable(DEMO, 50)
+    return dg.analyze.load_cable(DEMO, 50)
 
 
 def resting(cable, steps):
@@ -25,7 +25,7 @@ def resting(cable, steps):
 
 def test_ball_and_stick_has_ralls_input_resistance_and_attenuation(tmp_path):
     (tmp_path / "stick.swc").write_text("1 1 0 0 0 10 -1\n2 3 10 0 0 1 1\n3 3 810 0 0 1 2\n")
-    cable = dg.load_cable(tmp_path / "stick.swc", 200, leak_ms_cm2=0.1, axial_ohm_cm=100)
+    cable = dg.analyze.load_cable(tmp_path / "stick.swc", 200, leak_ms_cm2=0.1, axial_ohm_cm=100)
     currents = np.zeros((300, 200))
     currents[:, 0] = 50
     v_mv = cable.simulate(currents, rest_mv=0, seed=None)[-1]
@@ -38,15 +38,17 @@ def test_ball_and_stick_has_ralls_input_resistance_and_attenuation(tmp_path):
 
 
 def test_a_real_tree_keeps_its_membrane_at_any_resolution(data):
-    trees = [dg.load_cable(data / "swc/pyramidal.swc", size).tree for size in (2, 300, 9000)]
+    trees = [
+        dg.analyze.load_cable(data / "swc/pyramidal.swc", size).tree for size in (2, 300, 9000)
+    ]
     assert [len(tree) for tree in trees] == [2, 300, 9000]
     assert np.ptp([tree.area_um2.sum() for tree in trees]) < 1e-6
 
 
 def test_missing_radii_are_asked_for(data):
     with pytest.raises(dg.InputError, match=r"C4\.swc.*--radius-um"):
-        dg.load_cable(data / "swc/C4.swc")
-    assert (dg.load_cable(data / "swc/C4.swc", 100, radius_um=0.5).axial_ns[1:] > 0).all()
+        dg.analyze.load_cable(data / "swc/C4.swc")
+    assert (dg.analyze.load_cable(data / "swc/C4.swc", 100, radius_um=0.5).axial_ns[1:] > 0).all()
 
 
 @pytest.mark.parametrize("scheme", ["random", "fixed", "compressed"])
@@ -86,13 +88,13 @@ def test_error_bars_cover_the_truth_and_rest_is_found(small):
 def test_rank_does_not_grow_with_compartments():
     ranks = []
     for size in (300, 1200):
-        cable = dg.load_cable(DEMO, size)
+        cable = dg.analyze.load_cable(DEMO, size)
         ranks.append(methods.filter_voltage(cable, methods.observe(resting(cable, 30), 10)).rank)
     assert ranks[1] <= ranks[0] + 5 < 80
 
 
 def test_each_greedy_site_is_the_best_by_the_dense_smoother():
-    cable = dg.load_cable(DEMO, 16, leak_ms_cm2=0.2)
+    cable = dg.analyze.load_cable(DEMO, 16, leak_ms_cm2=0.2)
     dense, chosen = DenseFilter(cable), methods.choose_sites(cable, 2, 0.5)
 
     def error_mv(sites):
@@ -160,7 +162,7 @@ def recovery(cable, sites, scheme, steps, synapses):
     [(800, 24, 400, 10), pytest.param(2000, 40, 700, 28, marks=pytest.mark.long)],
 )
 def test_random_access_finds_the_synapses_that_fixed_sites_miss(data, size, sites, steps, synapses):
-    cable = dg.load_cable(data / "swc/pyramidal.swc", size)
+    cable = dg.analyze.load_cable(data / "swc/pyramidal.swc", size)
     fixed, random, mixed = (
         recovery(cable, sites, scheme, steps, synapses)
         for scheme in ("fixed", "random", "compressed")

@@ -83,7 +83,7 @@ def test_simulated_cable_experiments(analyze):
 
 
 def test_a_synapse_from_tables_of_positions_and_spikes(analyze):
-    cable, counts = dg.load_cable(DEMO, 60), np.arange(200) % 23 == 5
+    cable, counts = dg.analyze.load_cable(DEMO, 60), np.arange(200) % 23 == 5
     currents = np.outer(methods.synaptic_activity(counts, 3, 1), 80.0 * (np.arange(60) == 46))
     scan = methods.observe(cable.simulate(currents), 10, noise_mv=0.5)
     table = [

@@ -314,7 +314,7 @@ def test_a_missing_extra_says_what_to_install(cli, monkeypatch):
 @pytest.mark.parametrize("backend", ["float", "fixed"])
 def test_the_single_lif_fires_at_the_published_steps(data, backend):
     published = np.loadtxt(data / "nir" / "lif_exact.csv", delimiter=",")
-    network = dg.import_nir(data / "nir" / "lif_norse.nir", tick_ms=0.1).network
+    network = dg.import_file(data / "nir" / "lif_norse.nir", tick_ms=0.1).network
     assert run(network, published[:, :1], backend).spikes.tick.tolist() == [460, 510, 710, 760]
 
 
@@ -330,7 +330,7 @@ def test_a_file_that_fails_nirs_own_type_check_is_imported(data):
 @pytest.fixture(scope="module")
 def braille(data):
     folder = data / "nir"
-    imported = dg.import_nir(folder / "braille_noDelay_bias_zero.nir", tick_ms=0.1)
+    imported = dg.import_file(folder / "braille_noDelay_bias_zero.nir", tick_ms=0.1)
     sample = np.loadtxt(folder / "braille_test_sample0.csv", delimiter=",")
     return imported, sample, np.load(folder / "snntorch_activity_noDelay_bias_zero.npy")
 

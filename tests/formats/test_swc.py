@@ -33,7 +33,7 @@ def swc(tmp_path):
     def imported(content, **options):
         path = tmp_path / "cell.swc"
         path.write_bytes((content if isinstance(content, str) else text(content)).encode())
-        return dg.import_swc(path, **{"compartments": 4} | options)
+        return dg.import_file(path, **{"compartments": 4} | options)
 
     return imported
 
@@ -197,7 +197,7 @@ def test_any_damage_gives_a_cell_or_one_clear_error(tmp_path_factory, changes):
     path = tmp_path_factory.getbasetemp() / "damaged.swc"
     path.write_text(text(cells))
     try:
-        assert dg.import_swc(path).network.compartments >= 1
+        assert dg.import_file(path).network.compartments >= 1
     except dg.InputError as error:
         assert "damaged.swc" in str(error)
 
@@ -221,7 +221,7 @@ REAL = {  # points in the file, and a word that the notes must hold
 
 @pytest.mark.parametrize("name", REAL)
 def test_real_cells_account_for_every_point_and_fire(data, name):
-    imported = dg.import_swc(data / "swc" / name, scale_um=0.008 if name[0] == "7" else None)
+    imported = dg.import_file(data / "swc" / name, scale_um=0.008 if name[0] == "7" else None)
     found = imported.details
     kept = found["soma_points"] + found["dendrite_points"]
     assert kept + sum(found["left_out"].values()) == REAL[name][0]
@@ -247,7 +247,7 @@ def test_real_cells_account_for_every_point_and_fire(data, name):
     ids=str,
 )
 def test_any_reduction_fires_as_it_is(options):
-    network = dg.import_swc(DEMO, **options).network
+    network = dg.import_file(DEMO, **options).network
     spikes = dg.run(network, ticks=round(1000 / network.tick_ms)).spikes
     onsets = np.count_nonzero(np.diff(spikes.tick, prepend=-2) > 1)
     assert 8 < onsets < 80
@@ -255,7 +255,7 @@ def test_any_reduction_fires_as_it_is(options):
 
 def test_the_command_writes_the_network_and_its_picture(cli):
     done = cli("import", DEMO, "--compartments", 5, "--json").json
-    assert dg.load(done["network"]) == dg.import_swc(DEMO, compartments=5).network
+    assert dg.load(done["network"]) == dg.import_file(DEMO, compartments=5).network
     with open(done["picture"], "rb") as picture:  # noqa: PTH123
         assert picture.read(4) == b"\x89PNG"
     refused = cli("import", DEMO, "--reset", "subtract")

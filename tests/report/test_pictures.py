@@ -33,7 +33,7 @@ def words(figure):
         (lambda: CELL, [r"\$x^\$", "6 mV"]),
         (lambda: NETWORK, ["<b>", "3 × Poisson input", "6 synapses", "2 synapses"]),
         (lambda: dg.run(NETWORK, ticks=50, record="v"), [r"\$y_\$[1]", "V (mV)"]),
-        (lambda: dg.import_swc(files("dendrogate") / "demo_cell.swc"), ["DEC on", "left out"]),
+        (lambda: dg.import_file(files("dendrogate") / "demo_cell.swc"), ["DEC on", "left out"]),
     ],
     ids=["cell", "network", "result", "morphology"],
 )

@@ -24,7 +24,7 @@ Source = str | Path | ArrayLike
 Columns = Mapping[str, Iterable[Any]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Analysis(Generic[Result]):
     """The typed ``result``, with its figure, its summary and, once saved, its files."""
 
@@ -33,13 +33,18 @@ class Analysis(Generic[Result]):
     text: str
     summary: dict[str, Any]
     """What ``--json`` prints, beside the paths of the files."""
-    plot: Callable[[], "Figure"] = field(repr=False)
-    outputs: Mapping[str, np.ndarray | Columns] = field(repr=False)
+    plot: Callable[[], "Figure"]
+    outputs: Mapping[str, np.ndarray | Columns]
     """Arrays become ``<name>.npy``, and columns ``<name>.csv``."""
     files: dict[str, Path] = field(default_factory=dict)
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self.text
+
+    def _repr_png_(self) -> bytes:
+        from dendrogate.report.style import png
+
+        return png(self.plot())
 
     def saved(self, out: str | Path | None, **record: Any) -> Self:
         """This analysis with its files written to the folder ``out``, if one is given."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from dendrogate.analysis import geometry
-from dendrogate.api.analyze import Analysis, Source, figures, numbers, place, traces_of
+from dendrogate.api.analyze.common import Analysis, Source, figures, numbers, place, traces_of
 from dendrogate.errors import InputError, located
 from dendrogate.formats.traces import read_responses
 
@@ -47,7 +47,7 @@ class Dimensions:
     rectified: geometry.RectifiedModel | None
 
 
-def analyze_dimensions(
+def dimensions(
     first: Source,
     second: Source | None = None,
     *,
@@ -89,7 +89,7 @@ def analyze_dimensions(
     ).saved(out, max_rank=max_rank)
 
 
-def analyze_gabor(
+def gabor(
     first: Source,
     second: Source | None = None,
     *,
@@ -128,7 +128,7 @@ class Spontaneous:
     correlations: geometry.CorrelationSpectrum
 
 
-def analyze_spontaneous(
+def spontaneous(
     activity: Source,
     *,
     components: int | None = None,
@@ -170,7 +170,7 @@ def analyze_spontaneous(
     ).saved(out, seed=seed)
 
 
-def analyze_overlap(
+def overlap(
     first: Source,
     second: Source | None = None,
     *,
@@ -185,14 +185,14 @@ def analyze_overlap(
     one, two = _repeats(first, second, stimulus_axis)
     ongoing = traces_of(spontaneous, time_axis).cells
     with located(place(first, "responses")):
-        overlap = geometry.subspace_overlap(one, two, ongoing, dimensions, seed=seed)
+        found = geometry.subspace_overlap(one, two, ongoing, dimensions, seed=seed)
     return Analysis(
         "overlap",
-        overlap,
-        f"{overlap.shared_dimensions} of {len(overlap.cosines)} dimensions are shared. The "
-        f"spontaneous ones hold {overlap.signal_in_spontaneous:.1%} of the stimulus signal, "
-        f"against {overlap.chance_share:.1%} by chance.",
-        vars(overlap).copy(),
-        lambda: figures("geometry").overlap_figure(overlap),
+        found,
+        f"{found.shared_dimensions} of {len(found.cosines)} dimensions are shared. The "
+        f"spontaneous ones hold {found.signal_in_spontaneous:.1%} of the stimulus signal, "
+        f"against {found.chance_share:.1%} by chance.",
+        vars(found).copy(),
+        lambda: figures("geometry").overlap_figure(found),
         {},
     ).saved(out, seed=seed)

@@ -14,7 +14,7 @@ from dendrogate.analysis import cable as methods
 from dendrogate.analysis.cable import Cable, Scan, planted
 from dendrogate.analysis.cable.recordings import read_presynaptic, read_scan
 from dendrogate.analysis.cable.scans import Scheme
-from dendrogate.api.analyze import Analysis, Columns, Source, figures, numbers, place
+from dendrogate.api.analyze.common import Analysis, Columns, Source, figures, numbers, place
 from dendrogate.errors import InputError, located
 from dendrogate.formats.swc.morphology import read_swc
 
@@ -114,7 +114,7 @@ def _opening(
     return text, facts
 
 
-def analyze_voltage(
+def voltage(
     cable: Cable,
     scan: Scan | str | Path | None = None,
     *,
@@ -133,31 +133,31 @@ def analyze_voltage(
         seen = _scan(cable, scan, noise_mv, experiment)
     methods.check_size(cable, seen.steps)
     with located(place(scan, "scan")):
-        voltage = (methods.filter_voltage if causal else methods.smooth_voltage)(
+        found = (methods.filter_voltage if causal else methods.smooth_voltage)(
             cable, seen, rest_mv=rest_mv
         )
-    text, summary = _opening(cable, seen, voltage.rest_mv, voltage.surprise)
-    summary["error_bar_mv"] = float(np.sqrt(np.mean(voltage.sd_mv**2)))
+    text, summary = _opening(cable, seen, found.rest_mv, found.surprise)
+    summary["error_bar_mv"] = float(np.sqrt(np.mean(found.sd_mv**2)))
     text += f"\nThe typical error bar is {summary['error_bar_mv']:.2f} mV."
     if truth:
-        error = voltage.v_mv - truth.v_mv
+        error = found.v_mv - truth.v_mv
         summary["error_mv"] = float(np.sqrt(np.mean(error**2)))
-        summary["covered"] = float(np.mean(np.abs(error) < 1.96 * voltage.sd_mv))
+        summary["covered"] = float(np.mean(np.abs(error) < 1.96 * found.sd_mv))
         text += (
             f" The true error is {summary['error_mv']:.2f} mV, and {summary['covered']:.0%} of "
             "the true values lie within the 95% intervals."
         )
     return Analysis(
         "voltage",
-        voltage,
+        found,
         text,
         summary,
-        lambda: figures("cable").voltage_figure(cable, voltage, truth.v_mv if truth else None),
-        {"v_mv": voltage.v_mv, "sd_mv": voltage.sd_mv, "tree": _tree_columns(cable)},
+        lambda: figures("cable").voltage_figure(cable, found, truth.v_mv if truth else None),
+        {"v_mv": found.v_mv, "sd_mv": found.sd_mv, "tree": _tree_columns(cable)},
     ).saved(out, experiment=experiment, causal=causal)
 
 
-def analyze_sites(
+def sites(
     cable: Cable,
     sites: int = 40,
     *,
@@ -187,7 +187,7 @@ def analyze_sites(
     ).saved(out, seed=seed, noise_mv=noise_mv)
 
 
-def analyze_membrane(
+def membrane(
     cable: Cable,
     v_mv: Source | None = None,
     *,
@@ -202,12 +202,12 @@ def analyze_membrane(
             raise InputError("the currents need the voltage that they caused; give it too")
         log.info("No voltage was given, so the cable's own is simulated, with injected currents.")
         methods.check_size(cable, 1000)
-        voltage, currents = planted.inject_currents(cable, 1000, seed)
+        recorded, currents = planted.inject_currents(cable, 1000, seed)
         note = f"\nSimulated with {cable.axial_ohm_cm:g} ohm cm and a leak of {cable.leak_ms_cm2}."
     else:
-        voltage, currents = numbers(v_mv), None if currents_pa is None else numbers(currents_pa)
+        recorded, currents = numbers(v_mv), None if currents_pa is None else numbers(currents_pa)
     with located(place(v_mv, "voltage")):
-        fit = methods.fit_membrane(cable, voltage, currents)
+        fit = methods.fit_membrane(cable, recorded, currents)
     leaks = ", ".join(f"{region} {leak:.3g}" for region, leak in fit.leak_ms_cm2.items())
     return Analysis(
         "membrane",
@@ -215,12 +215,12 @@ def analyze_membrane(
         f"Axial resistivity {fit.axial_ohm_cm:.0f} ohm cm; rest {fit.rest_mv:.1f} mV; "
         f"leak in mS/cm2: {leaks}.{note}",
         {key: getattr(fit, key) for key in ("axial_ohm_cm", "rest_mv", "leak_ms_cm2")},
-        lambda: figures("cable").membrane_figure(fit, voltage, currents),
+        lambda: figures("cable").membrane_figure(fit, recorded, currents),
         {"tree": {**_tree_columns(cable), "leak_ms_cm2": np.asarray(fit.cable.leak_ms_cm2)}},
     ).saved(out, seed=seed)
 
 
-def analyze_synapses(
+def synapses(
     cable: Cable,
     scan: Scan | str | Path | None = None,
     *,

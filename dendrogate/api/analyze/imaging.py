@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from dendrogate.analysis import calcium
+from dendrogate.analysis import calcium as methods
 from dendrogate.analysis.checks import positive
-from dendrogate.api.analyze import Analysis, Source, figures, place, traces_of
+from dendrogate.api.analyze.common import Analysis, Source, figures, place, traces_of
 from dendrogate.errors import InputError, located
 from dendrogate.formats.recorded_events import RecordedSpikes, line_names, read_recorded_spikes
 from dendrogate.formats.traces import Traces
@@ -33,7 +33,7 @@ def cell_names(traces: Traces) -> tuple[str, ...]:
     return traces.names or tuple(map(str, range(len(traces.cells))))
 
 
-def analyze_calcium(
+def calcium(
     traces: Source,
     rate_hz: float | None = None,
     *,
@@ -45,7 +45,7 @@ def analyze_calcium(
     penalty: float | None = None,
     time_axis: int | None = None,
     out: str | Path | None = None,
-) -> Analysis[calcium.Deconvolution]:
+) -> Analysis[methods.Deconvolution]:
     """Infer spikes from fluorescence. ``result`` is cells by frames; files are shaped as given."""
     if neuropil is None and neuropil_coefficient is not None:
         raise InputError("a neuropil coefficient needs the neuropil's traces; give --neuropil")
@@ -56,12 +56,12 @@ def analyze_calcium(
     if neuropil is not None:
         around = traces_of(neuropil, given.time_axis if given.values.ndim == 2 else time_axis)
         with located(place(neuropil, "neuropil")):
-            cells, more["neuropil_coefficient"] = calcium.subtract_neuropil(
+            cells, more["neuropil_coefficient"] = methods.subtract_neuropil(
                 cells, around.cells, rate_hz, neuropil_coefficient
             )
     options = {"decay_ms": decay_ms, "rise_ms": rise_ms, "baseline": baseline, "penalty": penalty}
     with located(place(traces, "traces")):
-        fit = calcium.deconvolve(cells, rate_hz, **options, threads=None)
+        fit = methods.deconvolve(cells, rate_hz, **options, threads=None)
     names, fitted = cell_names(given), np.isfinite(fit.decay_ms)
     decay, rise = (
         np.median(ms[fitted]) if fitted.any() else np.nan for ms in (fit.decay_ms, fit.rise_ms)
@@ -73,7 +73,7 @@ def analyze_calcium(
         lines.append(f"{gaps:,} missing frames have no spikes.")
     for flag, count in Counter(filter(None, fit.flags)).items():
         first = names[fit.flags.index(flag)]
-        lines.append(f"Flagged, as {calcium.FLAGS[flag]}: {count:,}, first cell {first}.")
+        lines.append(f"Flagged, as {methods.FLAGS[flag]}: {count:,}, first cell {first}.")
     fields = ("decay_ms", "rise_ms", "baseline", "noise", "penalty", "missing_frames")
     per_cell = {"cell": names} | {key: getattr(fit, key) for key in fields} | more
     summary = {
@@ -120,14 +120,14 @@ def as_recorded(
     return RecordedSpikes(spikes, tick_ms, line_names(spikes.sizes))
 
 
-def analyze_fluorescence(
+def fluorescence(
     spikes: Spikes | str | Path,
     rate_hz: float = 30.0,
     *,
     network: Network | str | Path | None = None,
     tick_ms: float | None = None,
     ticks: int | None = None,
-    indicator: calcium.Indicator | None = None,
+    indicator: methods.Indicator | None = None,
     seed: int = 0,
     out: str | Path | None = None,
 ) -> Analysis[np.ndarray]:
@@ -142,7 +142,7 @@ def analyze_fluorescence(
             f"{cells:,} cells of {ticks / frame_ticks:,.0f} frames are past the limit of "
             f"{MAX_SAMPLES:,} values; lower --rate-hz or --ticks"
         )
-    traces = calcium.fluorescence(
+    traces = methods.fluorescence(
         events, ticks=ticks, tick_ms=tick_ms, rate_hz=rate_hz, indicator=indicator, seed=seed
     )
     shown = events.between(0, int(np.ceil(traces.shape[1] * frame_ticks - 0.5)))
@@ -158,4 +158,4 @@ def analyze_fluorescence(
             traces, rate_hz, shown, tick_ms, recorded.names
         ),
         {"traces": traces, "rows": {"row": range(cells), "cell": recorded.names}},
-    ).saved(out, seed=seed, rate_hz=rate_hz, indicator=indicator or calcium.Indicator())
+    ).saved(out, seed=seed, rate_hz=rate_hz, indicator=indicator or methods.Indicator())

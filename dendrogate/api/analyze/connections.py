@@ -8,8 +8,8 @@ import numpy as np
 
 from dendrogate.analysis import wiring
 from dendrogate.analysis.wiring import Hiding, Score, Wiring
-from dendrogate.api.analyze import Analysis, Source, figures, place, traces_of
-from dendrogate.api.analyze_calcium import as_network, as_recorded, cell_names, frame_rate
+from dendrogate.api.analyze.common import Analysis, Source, figures, place, traces_of
+from dendrogate.api.analyze.imaging import as_network, as_recorded, cell_names, frame_rate
 from dendrogate.errors import InputError, located
 from dendrogate.network import Network, Spikes
 
@@ -46,7 +46,7 @@ def _describe(result: Connectivity) -> tuple[str, dict[str, Any]]:
     return "\n".join(lines), summary
 
 
-def analyze_connectivity(
+def connectivity(
     activity: Spikes | Source,
     *,
     rate_hz: float | None = None,

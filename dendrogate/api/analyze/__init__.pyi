@@ -1,0 +1,14 @@
+from .common import Analysis as Analysis
+from .connections import connectivity as connectivity
+from .dendrites import Experiment as Experiment
+from .dendrites import load_cable as load_cable
+from .dendrites import membrane as membrane
+from .dendrites import sites as sites
+from .dendrites import synapses as synapses
+from .dendrites import voltage as voltage
+from .imaging import calcium as calcium
+from .imaging import fluorescence as fluorescence
+from .population import dimensions as dimensions
+from .population import gabor as gabor
+from .population import overlap as overlap
+from .population import spontaneous as spontaneous
