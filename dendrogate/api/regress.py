@@ -66,9 +66,9 @@ def regress(
         if given is not None:
             cases = plan.users_cases(given, seed=seed, ticks=ticks, arch=arch, simulator=simulator)
         else:
-            draw = partial(plan.random_case, seed=seed, ticks=ticks or plan.RANDOM_TICKS, arch=arch)
+            draw = partial(plan.random_case, seed=seed, ticks=ticks, arch=arch)
             drawn = executor.map(draw, range(count), unit="networks drawn")
-            cases = plan.random_cases(drawn, arch, simulator)
+            cases = plan.random_cases(drawn, ticks=ticks, arch=arch, simulator=simulator)
         versions = tools.versions(*{SIMULATORS[case.simulator]: None for case in cases})
         results = list(zip(cases, executor.map(check, cases, unit="cases"), strict=True))
         failed = [result for result in results if result[1].status in ("failed", "error")]

@@ -2,7 +2,8 @@
 
 import time
 import traceback
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -15,7 +16,7 @@ from dendrogate.sim.bench.build import Simulator
 from dendrogate.sim.cosim import cosimulate
 from dendrogate.sim.designs import Arch, Subject, subject_for
 from dendrogate.sim.scoreboard import Mismatch
-from dendrogate.sim.stimulus import Stimulus, from_raster, random_raster
+from dendrogate.sim.stimulus import Stimulus, from_raster, moved, random_raster
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -41,6 +42,12 @@ class Case:
     @property
     def stimulus(self) -> Stimulus:
         return Stimulus(self.ticks, self.spikes.between, self.resets, self.back_pressure)
+
+    def window(self, start: int, stop: int) -> "Case":
+        """With only these ticks of its stimulus."""
+        resets = tuple(tick - start for tick in self.resets if start < tick < stop)
+        spikes = moved(self.spikes.between(start, stop), -start)
+        return replace(self, ticks=stop - start, spikes=spikes, resets=resets)
 
     def subject(self) -> Subject:
         return subject_for(
@@ -83,14 +90,15 @@ def check(case: Case) -> Outcome:
     )
 
 
-def mixed_events(mapped: MappedNetwork, ticks: int, rng: np.random.Generator) -> Spikes:
-    """Silence, every line high, aimed events and random stretches, in a random order."""
-    sizes = mapped.network.driven_inputs
-    lines, eighth = sum(sizes.values()), ticks // 8
-    aimed, _ = aimed_events(mapped, int(rng.integers(1 << 30)), most_ticks=3 * eighth)
-    aimed = aimed.between(0, 3 * eighth)
-    steered = np.zeros((3 * eighth * bool(len(aimed)), lines), bool)
+def mixed_events(mapped: MappedNetwork, rounds: Sequence[int], rng: np.random.Generator) -> Spikes:
+    """Rounds of that many ticks: silence, every line high, aimed events and random stretches."""
+    sizes, raster = mapped.network.driven_inputs, []
+    lines, shares = sum(sizes.values()), [3 * (ticks // 8) for ticks in rounds]
+    aimed, aimed_ticks = aimed_events(mapped, int(rng.integers(1 << 30)), most_ticks=sum(shares))
+    steered = np.zeros((aimed_ticks + 1, lines), bool)
     steered[aimed.tick, aimed.line] = True
-    parts = [np.zeros((eighth, lines), bool), np.ones((eighth, lines), bool), steered]
-    parts.append(random_raster(rng, ticks - sum(map(len, parts)), lines))
-    return from_raster(sizes, np.concatenate([parts[i] for i in rng.permutation(len(parts))]))
+    for ticks, share in zip(rounds, np.split(steered, np.cumsum(shares)), strict=False):
+        parts = [np.zeros((ticks // 8, lines), bool), np.ones((ticks // 8, lines), bool), share]
+        parts.append(random_raster(rng, ticks - sum(map(len, parts)), lines))
+        raster += [parts[i] for i in rng.permutation(len(parts))]
+    return from_raster(sizes, np.concatenate(raster))

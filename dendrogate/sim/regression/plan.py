@@ -18,28 +18,33 @@ from dendrogate.sim.regression.case import Case, mixed_events
 from dendrogate.sim.regression.networks import random_network
 from dendrogate.sim.stimulus import own_stimulus
 
-RANDOM_TICKS = 120
+_ICARUS_TICKS = 120
+_ROUNDS = 8
+"""A stimulus has this many rounds of that length. Icarus, which is far slower, plays the first."""
 _BOARDS = (None, "icebreaker", "ulx3s-25f")
 """A core's memories have other latencies on each family."""
 _LEAST_SHARING = 6
 _ROTATION = 20
 """Of this many networks, one has each of its designs built with Verilator, which takes longer."""
+_ICARUS_LANES = 4
+"""A core with more lanes takes longer in Icarus than Verilator takes to compile it."""
 
 
 def random_case(
-    index: int, *, seed: int, ticks: int, arch: Arch | None
+    index: int, *, seed: int, ticks: int | None, arch: Arch | None
 ) -> tuple[Case, core.Profile | None]:
     """Network ``index`` of the series ``seed`` with its stimulus, and the core that it needs."""
     mapped, rng = map_network(random_network(seed, index)), np.random.default_rng([seed, index])
-    resets = rng.integers(1, max(ticks, 2), rng.choice([0, 1, 1, 2]) if ticks > 1 else 0)
+    rounds = [ticks] if ticks else [_ICARUS_TICKS] * _ROUNDS
+    resets = rng.integers(1, max(rounds[0], 2), rng.choice([0, 1, 1, 2]) if rounds[0] > 1 else 0)
     case = Case(
         name=f"random-{seed}-{index}",
         network=mapped.network,
         seed=int(rng.integers(1 << 16)),
         arch="unrolled",
         simulator="icarus",
-        ticks=ticks,
-        spikes=mixed_events(mapped, ticks, rng),
+        ticks=sum(rounds),
+        spikes=mixed_events(mapped, rounds, rng),
         resets=tuple(np.unique(resets).tolist()),
         back_pressure=bool(rng.random() < 0.7),
     )
@@ -69,18 +74,27 @@ def _shared_cores(profiles: Sequence[core.Profile | None]) -> dict[int, tuple[in
 
 def random_cases(
     drawn: Sequence[tuple[Case, core.Profile | None]],
+    *,
+    ticks: int | None,
     arch: Arch | None,
     simulator: Simulator | None,
 ) -> list[Case]:
     """Each network unrolled and on a core: one made for it, or a roomy one that others load too."""
     shared, cases = _shared_cores([profile for _, profile in drawn]), []
-    for i, (case, _) in enumerate(drawn):
-        own = simulator or ("verilator" if i % _ROTATION == 1 else "icarus")
+
+    def add(case: Case, *, compiled: bool) -> None:
+        case = replace(case, simulator=simulator or ("verilator" if compiled else "icarus"))
+        brief = case.simulator == "icarus" and ticks is None
+        cases.append(case.window(0, _ICARUS_TICKS) if brief else case)
+
+    for i, (case, profile) in enumerate(drawn):
+        its_turn = i % _ROTATION == 1
         if arch != "core":
-            cases.append(replace(case, simulator=own, board=None))
+            add(replace(case, board=None), compiled=its_turn)
         if arch != "unrolled":
-            chosen = (simulator or "verilator") if i in shared else own
-            cases.append(replace(case, arch="core", simulator=chosen, profile=shared.get(i)))
+            wide = profile is not None and profile.lanes > _ICARUS_LANES
+            on_core = replace(case, arch="core", profile=shared.get(i))
+            add(on_core, compiled=its_turn or wide or i in shared)
     return cases
 
 

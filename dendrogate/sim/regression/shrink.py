@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from dendrogate.errors import InputError
 from dendrogate.network import Array, Connection, Hardware, Network, Population, Spikes
 from dendrogate.sim.regression.case import Case, Outcome, check
-from dendrogate.sim.stimulus import moved
 
 MOST_TRIES = 300
 Mask = NDArray[np.bool_]
@@ -61,7 +60,7 @@ def shrink(
         needed = 1 if outcome.mismatch is None else outcome.mismatch.tick + 1
         for ticks in (needed, needed + 3):
             if ticks < case.ticks:
-                yield partial(_window, case, 0, ticks)
+                yield partial(case.window, 0, ticks)
 
     exhaust(cut_short)
     kinds = [cut_short, _simpler_stimulus]
@@ -81,20 +80,14 @@ def _subsets(count: int) -> Iterator[Mask]:
             yield np.arange(count) // size != start // size
 
 
-def _window(case: Case, start: int, stop: int) -> Case:
-    resets = tuple(tick - start for tick in case.resets if start < tick < stop)
-    spikes = moved(case.spikes.between(start, stop), -start)
-    return replace(case, ticks=stop - start, spikes=spikes, resets=resets)
-
-
 def _simpler_stimulus(case: Case) -> Changes:
     if case.back_pressure:
         yield partial(replace, case, back_pressure=False)
     for tick in case.resets:
-        yield partial(_window, case, tick, case.ticks)
+        yield partial(case.window, tick, case.ticks)
         yield partial(replace, case, resets=tuple(t for t in case.resets if t != tick))
     for power in reversed(range((case.ticks - 1).bit_length())):
-        yield partial(_window, case, 1 << power, case.ticks)
+        yield partial(case.window, 1 << power, case.ticks)
 
 
 def _fewer_events(case: Case) -> Changes:
