@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from amaranth.back import rtlil
+from amaranth.back import rtlil  # pyright: ignore[reportAttributeAccessIssue]
 from amaranth.lib import wiring
 
 from dendrogate import tools
-from dendrogate.errors import InputError
+from dendrogate.errors import InputError, ToolError
 from dendrogate.fpga.boards import Board, load_board
 
 Source = wiring.Component | Path | str
@@ -29,6 +29,7 @@ _NO_SPRAM_INIT = ["proc", "memory_collect", "setparam -set INIT 1'bx t:$mem_v2 a
 _ABC = 'scratchpad -set abc9.script "+&scorr; &sweep; &dc2; &dch -f -r; &if {W} {D} {R}; &mfs -C 5"'
 # A routed wire's delay. Yosys's own figures are far lower, and leave logic many levels deep.
 _WIRE_PS = {"ice40": 2500, "ecp5": 900}
+CONSTANT_COMPARISONS = Path(__file__).with_name("constant_comparisons.v")
 _MODELS = {
     "ice40": ["cells_sim.v"],
     "ecp5": ["cells_sim.v", "cells_ff.vh", "cells_io.vh", "ccu2c_sim.vh", "common_sim.vh"],
@@ -96,30 +97,50 @@ def synthesise(
         raise InputError(f"{top!r} is not a plain Verilog module name")
     if isinstance(source, wiring.Component):
         top = top or "top"
-        name, text = "design.il", rtlil.convert(source, name=top, emit_src=False).encode()
+        design = rtlil.convert(source, name=top, emit_src=False)
+        # Amaranth names an array's element `x[3]`, which Yosys's ABC9 takes for bit 3 of `x`.
+        name, text = "design.il", re.sub(r"(?<=\S)\[(\d+)\]", r".\1", design).encode()
     else:
         name, text = (
             "design.sv",
             source.read_bytes() if isinstance(source, Path) else source.encode(),
         )
     read = "read_rtlil" if name.endswith(".il") else "read_verilog -sv"
-    choice = f" -top {top}" if top else ""
+    synth = _SYNTH[family, dsp] + (f" -top {top}" if top else "")
+    comparisons = CONSTANT_COMPARISONS.read_bytes()
     script = [
         f"{read} {name}",
         _ABC,
         f"scratchpad -set abc9.W {_WIRE_PS[family]}",
         *(_NO_SPRAM_INIT if b'"huge"' in text else []),
-        f"{_SYNTH[family, dsp]}{choice} -json netlist.json",
+        f"{synth} -run :coarse",
+        *("proc", "flatten", "opt_expr", "opt_clean", "techmap -map comparisons.v"),
+        f"{synth} -run coarse:map_gates",
+        "techmap t:$alu r:Y_WIDTH<=4 %i",  # A carry chain does not pay for so few bits.
+        f"{synth} -run map_gates:check",
+        # In place of `autoname`, whose names are long, and point to the wrong part of the design.
+        "rename -wire t:SB_DFF* t:TRELLIS_FF",
+        *("hierarchy -check", "stat", "blackbox =A:whitebox", "write_json netlist.json"),
     ]
 
     def make(folder: Path) -> None:
         (folder / name).write_bytes(text)
+        (folder / "comparisons.v").write_bytes(comparisons)
         _yosys(folder, script)
-        cells = top_module(json.loads((folder / "netlist.json").read_bytes()))["cells"]
+        cells = top_module(whole_json(folder / "netlist.json"))["cells"]
         counts = Counter(cell["type"] for cell in cells.values())
         (folder / "cells.json").write_text(json.dumps(counts))
 
-    return Netlist(family, tools.cached("synthesis", [text, script, tools.versions("yosys")], make))
+    key = [text, script, comparisons, tools.versions("yosys")]
+    return Netlist(family, tools.cached("synthesis", key, make))
+
+
+def whole_json(path: Path) -> dict[str, Any]:
+    """What Yosys or nextpnr wrote. Neither notices a write that fails."""
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError:
+        raise ToolError(f"{path} was cut short; is its disk full?") from None
 
 
 def top_module(netlist: dict[str, Any]) -> dict[str, Any]:
