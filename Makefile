@@ -32,7 +32,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 bench: tools
-	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python -m benchmarks.commands
 
 pins: setup
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --extra dev pyproject.toml -o requirements.txt

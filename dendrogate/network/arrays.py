@@ -4,7 +4,8 @@ import zipfile
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import IO, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +29,11 @@ def read_array(path: Path) -> NDArray[Any]:
         raise
     except (ValueError, EOFError, SyntaxError) as error:
         raise InputError(f"{path} is not a NumPy file of numbers ({error})") from None
+
+
+def write_array(file: IO[bytes], array: NDArray[Any]) -> None:
+    """As ``np.save``, which writes to a real file through C and can miss that the disk is full."""
+    np.save(cast(IO[bytes], SimpleNamespace(write=file.write)), array)
 
 
 def _read_sparse(path: Path) -> Any:

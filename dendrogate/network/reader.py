@@ -54,7 +54,7 @@ def load(path: str | Path) -> Network:
             raise InputError(f"format is missing; start the file with format = {FORMAT}")
         if values.integer("format", version) != FORMAT:
             raise InputError(f"format is {version}, but this release reads format {FORMAT}")
-        return _build(Network, document, "", path.parent)
+        return build_from_table(Network, document, "", path.parent)
 
 
 def _table(value: Any, place: str) -> dict[str, Any]:
@@ -63,7 +63,7 @@ def _table(value: Any, place: str) -> dict[str, Any]:
     return value
 
 
-def _build(kind: type[_T], table: Any, place: str, folder: Path) -> _T:
+def build_from_table(kind: type[_T], table: Any, place: str, folder: Path) -> _T:
     """One object from its table, whose tables within are built first."""
     prefix = f"{place}: " if place else ""
     declared = fields(kind)  # pyright: ignore[reportArgumentType]
@@ -94,18 +94,24 @@ def _value(owner: type | None, key: str, value: Any, place: str, folder: Path) -
             for name, item in _table(value, place).items()
         }
     if key in _TABLES:
-        return _build(_TABLES[key], value, place, folder)
+        return build_from_table(_TABLES[key], value, place, folder)
     if key in _NAMED:
         items = _table(value, place).items()
-        return {name: _build(_NAMED[key], item, f"{place}.{name}", folder) for name, item in items}
+        return {
+            name: build_from_table(_NAMED[key], item, f"{place}.{name}", folder)
+            for name, item in items
+        }
     if key == "connections":
         if not isinstance(value, list):
             raise InputError("start each connection with [[connections]], in double brackets")
-        return [_build(Connection, item, f"{key}[{i}]", folder) for i, item in enumerate(value)]
+        return [
+            build_from_table(Connection, item, f"{key}[{i}]", folder)
+            for i, item in enumerate(value)
+        ]
     if key == "stimulus_mv" or (key == "jump_rate_hz" and isinstance(value, dict)):
         rest = dict(_table(value, place))
         shape = values.choice(f"{place}.shape", rest.pop("shape", None), SHAPES)
-        return _build(SHAPES[shape], rest, place, folder)
+        return build_from_table(SHAPES[shape], rest, place, folder)
     if key == "file" and isinstance(value, str):
         return folder / value
     if key in _ARRAYS and isinstance(value, str) and value.endswith(".npy"):

@@ -11,6 +11,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from dendrogate.network.arrays import write_array
 from dendrogate.network.groups import Population
 from dendrogate.network.network import Network
 from dendrogate.network.reader import FORMAT
@@ -30,7 +31,7 @@ def save(network: Network, path: Path) -> Path:
             digest = hashlib.sha256(f"{value.dtype}{value.shape}".encode())
             digest.update(np.ascontiguousarray(value).data)
             name = f"{path.stem}.{digest.hexdigest()[:12]}.npy"
-            _write(path.with_name(name), lambda file: np.save(file, value))
+            _write(path.with_name(name), lambda file: write_array(file, value))
             return text(name)
         if isinstance(value, np.ndarray):
             return text(value.tolist())

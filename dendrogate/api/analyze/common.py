@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from dendrogate.formats.spike_writer import as_text
 from dendrogate.formats.traces import Traces, read_numbers, read_traces
+from dendrogate.network.arrays import write_array
 from dendrogate.output import output_folder
 
 if TYPE_CHECKING:
@@ -59,7 +60,8 @@ class Analysis(Generic[Result]):
         with output_folder(out, f"analyze {self.name}", names=names.values(), **record) as output:
             for key, value in self.outputs.items():
                 if isinstance(value, np.ndarray):
-                    np.save(output.staging / names[key], value)
+                    with (output.staging / names[key]).open("wb") as file:
+                        write_array(file, value)
                 else:
                     _write_columns(output.staging / names[key], value)
             save(self.plot(), output.staging / names["figure"])
