@@ -32,3 +32,8 @@ def test_the_components_page(capsys):
 def test_links_lead_to_files(page):
     links = re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_architecture_page_names_files_that_exist():
+    paths = re.findall(r"`([a-z_/]+(?:\.pyi?|/))`", (ROOT / "docs/architecture.md").read_text())
+    assert paths and [path for path in paths if not (ROOT / "dendrogate" / path).exists()] == []
