@@ -11,7 +11,7 @@ from dendrogate.sim.bench.simulation import Simulation
 from dendrogate.sim.designs import Subject
 from dendrogate.sim.scoreboard import Expected, Mismatch, Reference, compare
 from dendrogate.sim.signals import Observed, Player
-from dendrogate.sim.stimulus import Block, Stimulus
+from dendrogate.sim.stimulus import FIRST_TICKS, Block, Stimulus
 
 _BLOCK_WORDS: dict[Simulator, int] = {"icarus": 1 << 17, "verilator": 1 << 20}
 _WAVEFORM_TICKS = 64
@@ -41,11 +41,13 @@ def block_ticks(player: Player, simulator: Simulator, values: int = 0) -> int:
     return max(1, _BLOCK_WORDS[simulator] // words)
 
 
-def blocks(subject: Subject, stimulus: Stimulus, simulator: Simulator) -> Iterable[Block]:
+def blocks(
+    subject: Subject, stimulus: Stimulus, simulator: Simulator, first_ticks: int = FIRST_TICKS
+) -> Iterable[Block]:
     network = subject.mapped.network
     values = sum(network.sizes.values()) + network.neurons + network.compartments
     values += network.synapses * bool(network.rules)
-    return stimulus.blocks(block_ticks(subject.player(), simulator, values))
+    return stimulus.blocks(block_ticks(subject.player(), simulator, values), first_ticks)
 
 
 def play(

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -50,15 +49,20 @@ class Coverage:
         return [point for point in self.points if point.missed]
 
 
-@numba.njit(cache=True)
-def _add_active(
-    lines: Flags, row_start: NDArray[np.int64], target: NDArray[np.int32], counts: NDArray[np.int32]
-) -> None:
-    for tick in range(lines.shape[0]):
-        for line in range(lines.shape[1]):
-            if lines[tick, line]:
-                for synapse in range(row_start[line], row_start[line + 1]):
-                    counts[tick, target[synapse]] += 1
+class _Synapses:
+    """A projection, in order of targets."""
+
+    def __init__(self, projection: Projection) -> None:
+        self.projection = projection
+        order = np.argsort(projection.target, kind="stable")
+        self._sources = projection.source_index[order]
+        self.targets, self._starts, self.counts = np.unique(
+            projection.target[order], return_index=True, return_counts=True
+        )
+
+    def active(self, lines: Flags) -> NDArray[np.int32]:
+        """How many of each target's are active, for an array of ticks by source lines."""
+        return np.add.reduceat(lines[:, self._sources], self._starts, axis=1, dtype=np.int32)
 
 
 class CoverageMeter:
@@ -66,11 +70,11 @@ class CoverageMeter:
 
     def __init__(self, mapped: MappedNetwork) -> None:
         self._mapped = mapped
-        self._into: dict[tuple[str, str], list[Projection]] = {}
+        self._into: dict[tuple[str, str], list[_Synapses]] = {}
         self._lags: dict[str, int] = {}
         for p in mapped.projections:
-            if p.compartment is not None:
-                self._into.setdefault((p.population, p.compartment), []).append(p)
+            if p.compartment is not None and len(p.target):
+                self._into.setdefault((p.population, p.compartment), []).append(_Synapses(p))
                 self._lags[p.source] = max(p.lag, self._lags.get(p.source, 0))
         self._recent: dict[str, Flags] = {}
         self._possible: dict[tuple[str, str, str], Flags] = {}
@@ -121,12 +125,12 @@ class CoverageMeter:
 
         excited, inhibited, steps = np.zeros((3, ticks, group.size), np.int32)
         exciting, inhibiting = np.zeros((2, group.size), np.int64)
-        for p in self._into.get((group.name, label), ()):
+        for synapses in self._into.get((group.name, label), ()):
+            p = synapses.projection
             recent = self._recent[p.source]
             seen = recent[len(recent) - ticks - p.lag : len(recent) - p.lag]
-            _add_active(seen, p.row_start, p.target, inhibited if p.inhibit else excited)
-            synapses = inhibiting if p.inhibit else exciting
-            synapses += np.bincount(p.target, minlength=group.size)
+            (inhibited if p.inhibit else excited)[:, synapses.targets] += synapses.active(seen)
+            (inhibiting if p.inhibit else exciting)[synapses.targets] += synapses.counts
         for child in cell.children(label, "excite"):
             excited += active(child)
             exciting += 1

@@ -12,6 +12,7 @@ from dendrogate.mapping import MappedNetwork
 from dendrogate.network import Spikes
 from dendrogate.sim.aim import aimed_events
 
+FIRST_TICKS = 1024
 _STRETCH_TICKS = 16
 _EPOCH_VALUES = 1 << 20
 _DENSITIES = np.array([0, 256, 4, 12, 32, 64, 64, 128, 128, 200], np.uint16)
@@ -42,9 +43,9 @@ class Stimulus:
     resets: tuple[int, ...] = ()
     back_pressure: bool = False
 
-    def blocks(self, most_ticks: int) -> Iterator[Block]:
-        """Blocks start short, so that an early fault is reported at once."""
-        size = min(1024, most_ticks)
+    def blocks(self, most_ticks: int, first_ticks: int = FIRST_TICKS) -> Iterator[Block]:
+        """Blocks start short and double, so that an early fault is reported at once."""
+        size = min(first_ticks, most_ticks)
         for first, end in pairwise(sorted({0, *self.resets, self.ticks})):
             start = first
             while start < end:

@@ -122,7 +122,7 @@ class Simulation:
         for name in ("stimulus.bin", "results.bin"):
             (self._folder / name).unlink(missing_ok=True)
         words = rows[:, ::-1].astype(">u4") if self._simulator == "icarus" else rows
-        words.tofile(self._folder / "stimulus.bin")
+        (self._folder / "stimulus.bin").write_bytes(np.ascontiguousarray(words).data)
         assert self._process.stdin is not None
         try:
             self._process.stdin.write(b".")
