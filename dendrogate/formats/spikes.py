@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from dendrogate.errors import InputError, located, suggestion
 from dendrogate.formats.spike_writer import as_text
@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 
 MAX_TICK = 2**38
 _MS_PER_UNIT = {"time_ms": 1.0, "time_s": 1000.0, "time_us": 0.001}
+_INDEX = ("index", "neuron", "neuron_index", "neuron_id", "channel", "line", "unit")
+_GROUP = ("group", "input", "population")
 
 Fault = Callable[[int, str], InputError]
 """Makes the error for a problem with the n-th event."""
@@ -53,6 +55,7 @@ def read_spikes(path: str | Path, network: Network, *, merge: bool = False) -> S
             tick, line = np.nonzero(raster)
             return Spikes(network.driven_inputs, tick, line.astype(np.int32))
     tick, line = table_ticks(table, network.tick_ms), _lines(table, network)
+    table.note_unread("tick", "ticks", *_MS_PER_UNIT, *_INDEX, *_GROUP)
     return _ordered(
         network,
         tick,
@@ -63,10 +66,21 @@ def read_spikes(path: str | Path, network: Network, *, merge: bool = False) -> S
     )
 
 
-def ticks_containing(time_ms: ArrayLike, tick_ms: float) -> NDArray[Any]:
+def ticks_containing(times: NDArray[Any], tick: float) -> NDArray[Any]:
     """The tick in which each time falls, as floats. 0.3 / 0.1 is just under 3, and gives 3."""
-    ticks = np.divide(time_ms, tick_ms, dtype=np.float64)
-    return np.floor(ticks + np.minimum(np.abs(ticks) * 4e-14 + 2e-7, 0.25))
+    ticks = np.divide(times, tick, dtype=np.float64)
+    slack = np.abs(ticks) * 4e-14 + 2e-7
+    if _were_single_precision(times):
+        slack += np.spacing(np.abs(times).astype(np.float32)) * (0.6 / tick)
+    return np.floor(ticks + np.minimum(slack, 0.25))
+
+
+def _were_single_precision(times: NDArray[Any]) -> bool:
+    """Whether the times were kept as 32-bit floats, which write 0.0007 as 0.000699999975."""
+    sample = times[:: 1 + len(times) // 1000]
+    if not (np.abs(times) < 1e30).all() or not (sample % 1).any():
+        return False
+    return np.allclose(sample.astype(np.float32), sample, rtol=5e-9, atol=0)
 
 
 def _in_range(tick: NDArray[Any], fault: Fault) -> NDArray[np.int64]:
@@ -83,13 +97,13 @@ def _in_range(tick: NDArray[Any], fault: Fault) -> NDArray[np.int64]:
 def table_ticks(table: Table, tick_ms: float) -> NDArray[np.int64]:
     """Each row's tick, from a column of ticks or of times."""
     found = {
-        name: ticks_containing(table.numbers(name) * unit, tick_ms)
+        name: ticks_containing(table.numbers(name), tick_ms / unit)
         for name, unit in _MS_PER_UNIT.items()
         if table.find(name) is not None
     }
     if (column := table.find("tick", "ticks")) is not None:
         found = {"tick": table.integers(column), **found}
-    if not found and table.find("time", "times", "t") is not None:
+    if not found and table.find("time") is not None:
         raise InputError(f"{table.path}: the time column has no unit; call it time_ms or time_s")
     if not found:
         table.column("tick", *_MS_PER_UNIT)
@@ -115,8 +129,10 @@ def _only_input(network: Network) -> str:
 
 def _lines(table: Table, network: Network) -> NDArray[np.int64]:
     sizes = network.driven_inputs
-    index = table.integers("index")
-    if table.find("group") is None:
+    column, group = table.find(*_INDEX), table.find(*_GROUP)
+    column = table.column("index") if column is None else column
+    index = table.integers(column)
+    if group is None:
         with located(table.path):
             codes, groups = np.zeros(len(table), np.int32), [_only_input(network)]
     else:
@@ -124,19 +140,19 @@ def _lines(table: Table, network: Network) -> NDArray[np.int64]:
         spelled |= {unicodedata.normalize("NFC", name): name for name in sizes}
         if len(sizes) == 1:
             spelled[""] = _only_input(network)
-        codes, labels = table.labels("group")
+        codes, labels = table.labels(group)
         for code, label in enumerate(labels):
             if label not in spelled:
                 kind = "a Poisson input, which takes no spikes" if label in network.inputs else ""
                 problem = f"{label!r} is {kind or 'not an input'}; {suggestion(label, sizes)}"
-                raise table.error(int(np.argmax(codes == code)), "group", problem)
+                raise table.error(int(np.argmax(codes == code)), group, problem)
         groups = [spelled[label] for label in labels]
     size = np.array([sizes[name] for name in groups], np.int64)[codes]
     if (outside := (index < 0) | (index >= size)).any():
         row = int(outside.argmax())
         raise table.error(
             row,
-            "index",
+            column,
             f"index {index[row]} is out of range: {groups[codes[row]]!r} has indices 0 to "
             f"{size[row] - 1}",
         )

@@ -3,12 +3,12 @@
 import csv
 import re
 import shlex
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from dendrogate.tables.names import with_unit
 from dendrogate.tables.numbers import is_missing, is_number
 
 HEAD_ROWS = 200
@@ -18,6 +18,9 @@ _SAMPLE_ROWS = 9
 _UNIT = re.compile(r"[(\[]?\s*(|-|#|[mµμunpk]?(?:s|sec|v|a|hz)|ticks?|a\.?u\.?|%)\s*[)\]]?", re.I)
 _TWO_NUMBERS = re.compile(r",\d+\s+[-+]?\d+(,|$)")
 _QUOTED = re.compile(r'"[^"]*"')
+_ONLY_DECIMAL = re.compile(r",0\d|^-0,")
+"""No pair of whole numbers is written 1,05 or -0,5."""
+_SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
 _COMMA_NUMBER = re.compile(r"\s*[-+]?\d+(,\d+)?\s*")
 
 
@@ -29,11 +32,6 @@ class Layout:
     skipped_lines: int
     first_row: list[str]
     width: int
-
-
-def key(name: str) -> str:
-    """A column's name without case, spaces or punctuation: ``Time (ms)`` is ``time_ms``."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
 
 
 def split(lines: Iterable[str], separator: str | None) -> Iterator[list[str]]:
@@ -59,7 +57,7 @@ def _is_comment(line: str) -> bool:
 def _separator(lines: list[str]) -> str | None:
     sample = [_QUOTED.sub("0", line) for line in lines[-_SAMPLE_ROWS:]]
     sample = [line for line in sample if any(map(str.isdigit, line))] or sample[-1:]
-    for separator in ";\t":
+    for separator in ";\t|":
         if 2 * sum(separator in line for line in sample) > len(sample):
             return separator
     if _one_column_with_decimal_commas(lines):
@@ -77,10 +75,10 @@ def _spaces_separate(line: str) -> bool:
 
 
 def _one_column_with_decimal_commas(lines: list[str]) -> bool:
-    without = sum("," not in line for line in lines)
+    telling = sum("," not in line or bool(_ONLY_DECIMAL.search(line)) for line in lines)
     if not _COMMA_NUMBER.fullmatch(lines[0]):
         return "," not in lines[0] and all(map(_COMMA_NUMBER.fullmatch, lines[1:]))
-    return without > 0 and all(map(_COMMA_NUMBER.fullmatch, lines))
+    return telling > 0 and all(map(_COMMA_NUMBER.fullmatch, lines))
 
 
 def _filled_width(row: list[str]) -> int:
@@ -118,12 +116,8 @@ def _first_data_row(rows: list[list[str]]) -> int:
     )
 
 
-def _with_units(names: list[str], units: list[str]) -> list[str]:
-    units = units + [""] * len(names)
-    return [
-        name if key(name).endswith(key(unit)) else f"{name} ({unit.strip('()[] ')})"
-        for name, unit in zip(names, units, strict=False)
-    ]
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or bool(_SPREADSHEET_ERROR.fullmatch(cell))
 
 
 def _header(rows: list[list[str]], first: int, width: int) -> tuple[list[str], int]:
@@ -133,14 +127,14 @@ def _header(rows: list[list[str]], first: int, width: int) -> tuple[list[str], i
         above = rows[at - 1] if at else []
         if _filled_width(above) < width <= len(row) and _counts_columns(row, rows[at + 1 :]):
             return row, at + 1
-        if any(map(is_number, row)) or not any(row):
+        if any(map(_is_value, row)) or not any(row):
             continue
         if len(above) >= width and all(map(_UNIT.fullmatch, row)) and all(above[1:width]):
-            return _with_units(above, row), at + 1
+            return list(map(with_unit, above, row + [""] * len(above))), at + 1
         if _filled_width(row) >= min(width, 2):
             return row, at + 1
     # No header. A row as wide as the data is data with a fault in it, and is not passed over.
-    while first and len(rows[first - 1]) >= width and any(map(is_number, rows[first - 1])):
+    while first and len(rows[first - 1]) >= width and any(map(_is_value, rows[first - 1])):
         first -= 1
     if first < len(rows) and _counts_columns(rows[first], rows[first + 1 :]):
         return rows[first], first + 1

@@ -30,6 +30,13 @@ def decimal_marks(cells: list[str]) -> set[str]:
     return {mark for mark in _OTHER if mark in text and _SURELY_DECIMAL[mark].search(text)}
 
 
+def may_group_thousands(cells: list[str]) -> bool:
+    """Whether a column has the likes of 2.500 and 999, as no way of writing fractions gives."""
+    cells = [cell.strip() for cell in cells]
+    padded = any(cell.endswith("0") and _EITHER_WAY.fullmatch(cell) for cell in cells)
+    return padded and any(map(str.isdecimal, cells))
+
+
 def parse_number(cell: str, decimal: str | None) -> float:
     """The value of ``cell`` in a file whose decimal mark is ``decimal`` (None: unknown)."""
     text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")

@@ -4,6 +4,7 @@ Whatever these parsers balk at is read cell by cell instead, which also finds th
 """
 
 import io
+import re
 import warnings
 from itertools import islice
 from typing import Any, NamedTuple
@@ -16,6 +17,9 @@ from dendrogate.tables.numbers import is_number
 
 LARGE_BYTES = 12 << 20
 """From here on, pandas' parser repays the time that importing it takes."""
+
+_THREE_PLACES = re.compile(rb"\.\d{3}")
+_FRACTION = re.compile(rb"(?:(?<!\d)0|\d{4})\.\d|\d\.(?:\d\d?|\d{4,})(?!\d)")
 
 
 class Labels(NamedTuple):
@@ -44,6 +48,9 @@ def read_regular(content: bytes, layout: Layout) -> list[Column] | None:
     large = len(content) >= LARGE_BYTES and len(numeric) <= 64
     decimal_commas = layout.separator != "," and b"," in content
     if decimal_commas and not (large and layout.separator == ";" and b"." not in content):
+        return None
+    points_may_group = layout.separator != "," and not _FRACTION.search(content[: 1 << 20])
+    if points_may_group and _THREE_PLACES.search(content):
         return None
     try:
         if large:

@@ -1,6 +1,7 @@
 """A table's columns as numbers or labels, with the row of every fault."""
 
 import csv
+import logging
 import unicodedata
 from array import array
 from contextlib import suppress
@@ -12,15 +13,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dendrogate.errors import InputError
-from dendrogate.tables.layout import Layout, find_layout, key, split
+from dendrogate.tables.layout import Layout, find_layout, split
+from dendrogate.tables.names import key
 from dendrogate.tables.numbers import (
     AmbiguousNumber,
     decimal_marks,
     is_missing,
     is_number,
+    may_group_thousands,
     parse_number,
 )
 from dendrogate.tables.regular import Labels, lines, read_regular
+
+log = logging.getLogger(__name__)
 
 MAX_BYTES = 2**31
 
@@ -33,6 +38,8 @@ class Table:
         self.names = layout.names
         """The header as written; empty if the table has none."""
         self.width = layout.width
+        self.separator = layout.separator
+        self._keys = list(map(key, self.names))
         self._content = content
         self._layout = layout
         self._regular = read_regular(content, layout)
@@ -45,7 +52,8 @@ class Table:
     def find(self, *names: str) -> int | None:
         """The position of the first of ``names`` that heads a column."""
         for name in names:
-            found = [at for at, own in enumerate(self.names) if key(own) == key(name)]
+            wanted = key(name)
+            found = [at for at, own in enumerate(self._keys) if own == wanted]
             if len(found) > 1:
                 raise InputError(f"{self.path}: two columns are called {name!r}; keep one")
             if found:
@@ -61,6 +69,13 @@ class Table:
             f"{self.path}: no column is called {' or '.join(names)}; "
             + (f"the header has {header}" if header else "add a header row that names the columns")
         )
+
+    def note_unread(self, *known: str) -> None:
+        """Say which named columns of numbers are none of the ``known``, and so have no effect."""
+        keys = {"", *map(key, known)}
+        unread = [at for at, own in enumerate(self._keys) if own not in keys]
+        if names := [repr(self.names[at]) for at in unread[:12] if self.holds_numbers(at)]:
+            log.warning("%s: no use is made of %s.", self.path, ", ".join(names))
 
     def line(self, row: int) -> int:
         """The number that an editor or a spreadsheet shows beside data row ``row``."""
@@ -93,7 +108,8 @@ class Table:
         quick = self._quick_numbers(self._position(column))
         if quick is not None and quick.dtype == np.int64:
             return quick.copy()
-        values = self.numbers(column)
+        values = self._grouped(self._position(column)) if quick is None else None
+        values = self.numbers(column) if values is None else values
         bad = (values != np.rint(values)) | (np.abs(values) >= 2.0**53)
         if bad.any():
             row = int(bad.argmax())
@@ -114,7 +130,12 @@ class Table:
         at = self._position(column)
         if self._quick_numbers(at) is not None:
             return True
-        cells = [cell for cell in self._texts(at)[:100] if not is_missing(cell)]
+        if self._regular is not None:
+            codes, distinct = self._regular[at]
+            first = [distinct[code] for code in codes[:100]]
+        else:
+            first = self._cells[0][at : 100 * self.width : self.width]
+        cells = [cell for cell in first if not is_missing(cell)]
         return 2 * sum(map(is_number, cells)) >= len(cells)
 
     def matrix(self, first_column: int = 0, *, gaps: bool = False) -> NDArray[np.float64]:
@@ -171,9 +192,21 @@ class Table:
         marks = decimal_marks(cells[:100_000]) or decimal_marks(cells)
         if marks:
             return marks.pop() if len(marks) == 1 else None
+        columns = map(self._texts, range(self.width))
+        if self.separator != "," and any(map(may_group_thousands, columns)):
+            return None
         if not any("," in cell and is_number(cell) for cell in cells):
             return "."
         return "," if self._layout.separator == ";" else None
+
+    def _grouped(self, at: int) -> NDArray[np.float64] | None:
+        """A column that must be whole, read with thousands marks where it holds 999 and 1.000."""
+        if self._decimal is None:
+            cells = self._texts(at)
+            with suppress(ValueError):
+                if any(cell.strip().isdecimal() for cell in cells):
+                    return np.array([parse_number(c, "," if "." in c else ".") for c in cells])
+        return None
 
     def _parse(self, at: int) -> NDArray[np.float64]:
         cells, decimal = self._texts(at), self._decimal

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dendrogate.errors import InputError
-from dendrogate.tables.layout import key
+from dendrogate.tables.names import key
 from dendrogate.tables.table import Table, read_table
 
 Synapses = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64] | None]
 
-_SOURCE = ("source", "source_index", "pre")
-_TARGET = ("target", "target_index", "post")
+_SOURCE = ("source", "source_index", "source_id", "src", "pre", "pre_id", "from")
+_TARGET = ("target", "target_index", "target_id", "dst", "post", "post_id", "to")
 
 
 def read_weights(path: str | Path, sources: int, targets: int) -> Synapses:
@@ -46,14 +46,15 @@ def _pairs(table: Table, sources: int, targets: int) -> Synapses:
                 f"{table.path}: the column {name!r} would have no effect; remove it, and set "
                 "delay_ticks on the connection"
             )
-    if (weights := table.find("weight_mv")) is not None:
+    if (weights := table.find("weight_mv", "weights_mv", "w_mv")) is not None:
         return ends[0], ends[1], table.numbers(weights)
     for name in table.names:
-        if key(name) == "w" or key(name).startswith("weigh"):
+        if key(name) == "w" or key(name).startswith(("weigh", "strength")):
             raise InputError(
                 f"{table.path}: the column {name!r} is not known to be in mV; if it is, call it "
                 "weight_mv"
             )
+    table.note_unread(*_SOURCE, *_TARGET)
     return ends[0], ends[1], None
 
 

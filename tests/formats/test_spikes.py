@@ -60,6 +60,33 @@ def test_a_time_on_a_boundary_starts_its_tick_however_late(read, tick_ms):
     assert [tick for tick, _, _ in read(text, network(float(tick_ms), eye=1))] == ticks
 
 
+@pytest.mark.parametrize("spelling", ["{!r}", "{:.9g}"])
+def test_times_kept_in_single_precision_start_their_tick(read, spelling):
+    ticks = np.arange(0, 200_000, 997)
+    seconds = (ticks / 10_000).astype(np.float32).tolist()
+    text = "time_s,group,index\n" + "".join(f"{spelling.format(s)},ear,0\n" for s in seconds)
+    assert [event[0] for event in read(text)] == ticks.tolist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "tick;group;index\n999;ear;1\n2.000;ear;1\n",
+        'tick,group,index\n999,ear,1\n"2,000",ear,1\n',
+        "Spike time (msec)|Input|Neuron\n99.9|ear|1\n200|ear|1\n",
+        "timeS,group,channel\n0.0999,ear,1\n0.2,ear,1\n",
+        "times,group,index\ns,,\n0.0999,ear,1\n0.2,ear,1\n",
+    ],
+)
+def test_other_words_for_the_columns_and_thousands_marks_in_ticks(read, text):
+    assert read(text) == [(999, "ear", 1), (2000, "ear", 1)]
+
+
+def test_a_column_that_has_no_effect_is_named(read, caplog):
+    read("tick,group,index,count,note\n1,ear,0,3,fine\n")
+    assert caplog.messages[0].endswith("no use is made of 'count'.")
+
+
 def test_the_group_may_be_left_out_for_one_input(read):
     assert read("tick,index\n2,1\n", network(eye=2)) == [(2, "eye", 1)]
     assert read("tick,group,index\n") == []
@@ -95,6 +122,8 @@ def test_two_events_in_one_tick_merge_only_when_asked(read, caplog):
         ("time_ms,group,index\nnan,ear,0\n", "row 2.*not a finite number"),
         ("time_s,group,index\n1e300,ear,0\n", "row 2.*start of the run"),
         ("time,group,index\n1,ear,0\n", "no unit; call it time_ms or time_s"),
+        ("Times,group,index\n1,ear,0\n", "no unit; call it time_ms or time_s"),
+        ("time_ms;group;index\n999;ear;0\n1.500;ear;0\n", "row 3.*decimal mark or a thousands"),
         ("tick,time_ms,group,index\n1,1,ear,0\n", "row 2: tick and time_ms disagree"),
         ("tick,index\n1,0\n", "which input.*'eye', 'ear'"),
         ("0,eye,0\n", "add a header row"),

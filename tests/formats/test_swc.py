@@ -79,6 +79,13 @@ WRITTEN_AS = {
     "0 for no parent": text([(*r[:6], max(r[6], 0)) for r in FORK]),
     "Windows": "\ufeff# Zelle, 5 µm\r\n\r\n" + text(FORK).replace("\n", "  # ok\r\n"),
     "a header": "id type x y z r parent\n" + text(FORK),
+    "a title with numbers": "cell 12 3 of 2020\n" + text(FORK),
+    "columns in the header's order": "parent,id,type,z,y,x,radius\n"
+    + text([(r[6], r[0], r[1], r[4], r[3], r[2], r[5]) for r in FORK], ","),
+    "quoted decimal commas": text(
+        [(*r[:2], *(f'"{x:.1f}"'.replace(".", ",") for x in r[2:6]), r[6]) for r in FORK], ","
+    ),
+    "no radii": text([FORK[0], *[(*r[:5], "NA", r[6]) for r in FORK[1:]]]),
     "three-point soma": text([*FORK, (8, 1, 0, 5, 0, 5, 1), (9, 1, 0, -5, 0, 5, 1)]),
     "thin dendrites": text([FORK[0], *[(*r[:5], 0, r[6]) for r in FORK[1:]]]),
 }
@@ -138,6 +145,7 @@ def test_other_units_ask_for_the_scale(swc, unit_um):
         ("#\n" + text(FORK) + "8 3 1 2\n", "line 9: 4 values"),
         ("1 1 0 0 0 5\n" + text(FORK[1:]), "line 1: 6 values"),
         ("x 1 0 0 0 5 -1\n" + text(FORK[1:]), "line 1: id is 'x'"),
+        (text(FORK, ",") + "8,3,1,,3,1,1,1\n", "line 8: y is '.empty.'"),
         (text(FORK) + "8 3 1 two 3 1 1\n", "line 8: y is 'two'"),
         (text(FORK) + "\n8 3 nan 2 3 1 1\n", "line 9: x is nan"),
         (text(FORK) + "3 3 1 2 3 1 1\n", "line 8: id 3 is used twice"),

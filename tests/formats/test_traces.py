@@ -2,6 +2,8 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.io import savemat
 from scipy.signal import lfilter
 
@@ -57,6 +59,45 @@ def test_every_form_gives_the_same_cells(tmp_path, name):
     assert traces.rate_hz == (pytest.approx(20) if name == "german.csv" else None)
 
 
+@settings(max_examples=40)
+@given(
+    seed=st.integers(0, 999),
+    clock=st.sampled_from([("Time (sec)", 1), ("t_ms", 1000), ("Time [min]", 1 / 60)]),
+    marks=st.sampled_from([",.", ";,", "\t.", "\t,"]),
+    dropped=st.sets(st.integers(1, 58), max_size=12),
+    long_form=st.booleans(),
+)
+def test_timed_rows_may_be_shuffled_dropped_or_listed_cell_by_cell(
+    tmp_path_factory, seed, clock, marks, dropped, long_form
+):
+    path, (name, per_second) = tmp_path_factory.getbasetemp() / "timed.csv", clock
+    table = pd.DataFrame(CELLS[:3].T, columns=list("abc")).assign(**{name: TIMES * per_second})
+    table = table.drop(index=list(dropped))
+    if long_form:
+        table = table.melt(name, var_name="cell", value_name="dff")
+    table = table.sample(frac=1, random_state=seed)
+    table.to_csv(path, sep=marks[0], decimal=marks[1], index=False)
+    traces, expected = read_traces(path), CELLS[:3].copy()
+    expected[:, list(dropped)] = np.nan
+    np.testing.assert_allclose(traces.cells[np.argsort(traces.names)], expected)
+    assert traces.rate_hz == pytest.approx(20)
+    assert traces.like_values(traces.cells).shape == (60 - len(dropped), 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("0,512\n1,011\n0,498\n", [[0.512, 1.011, 0.498]]),
+        ("a,b\n1,2\n\n3,4\n5,6\n", [[1, 3, 5], [2, 4, 6]]),
+        ("time_s,a\n0.00,1\n0.02,2\n0.03,3\n0.05,4\n0.07,5\n0.08,6\n", [[1, 2, 3, 4, 5, 6]]),
+    ],
+    ids=["decimal commas alone", "an empty line", "rounded times"],
+)
+def test_small_tables(tmp_path, text, expected):
+    (tmp_path / "a.csv").write_text(text)
+    assert read_traces(tmp_path / "a.csv").cells.tolist() == expected
+
+
 def test_real_files_are_read_the_right_way_round(data):
     assert read_traces(data / "population/Calcium_traces_01.mat").cells.shape == (1005, 260)
     cell = read_traces(data / "calcium/CAttached_Chen2013_GC6f_cell1C_full_mini.mat")
@@ -76,7 +117,12 @@ def test_one_of_several_variables_must_be_named(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.csv", "time_s,a\n0,1\n0.1,2\n0.2,1\n0.5,3\n", "jump from 0.2 to 0.5"),
+        ("a.csv", "time_s,a\n0,1\n0.1,2\n0.2,1\n5,3\n", "jump from 0.2 to 5"),
+        ("a.csv", "time_s,a\n0,1\n0.1,2\n0.1,1\n", "two rows have the time 0.1"),
+        ("a.csv", "frame,roi,f\n0,a,1\n1,a,2\n0,a,3\n", "row 4.*a value at this time already"),
+        ("a.csv", "a,b\n1,2\n,\n3,4\n5,6\n", "row 4.*write NaN"),
+        ("a.csv", "1,5\n2,25\n1,75\n", "two whole numbers, or one with a decimal comma"),
+        ("a.csv", "dff\n#DIV/0!\n1\n2\n", "row 2, column 'dff'"),
         ("a.csv", "a\n1\n2\n\n3\n", "row 5.*write NaN"),
         ("a.csv", "a,b\n1,2\n3,x\n4,5\n", "row 3, column 'b'"),
         ("a.csv", "time_s\n0\n1\n", "no column of data"),

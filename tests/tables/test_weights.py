@@ -1,4 +1,9 @@
+import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 
 from dendrogate import InputError
 from dendrogate.tables import read_weights
@@ -51,3 +56,24 @@ def test_pairs_keep_their_order_and_repeats(tmp_path):
 def test_faults(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         synapses(tmp_path, text)
+
+
+@settings(max_examples=60)
+@given(
+    matrix=arrays(float, array_shapes(min_dims=2, max_dims=2), elements=st.floats(-50, 50)),
+    marks=st.sampled_from([",.", ";,", "\t."]),
+    form=st.sampled_from(["pairs", "named", "numbered", "bare"]),
+)
+def test_any_matrix_comes_back_however_pandas_saves_it(tmp_path_factory, matrix, marks, form):
+    path, frame = tmp_path_factory.getbasetemp() / "any.csv", pd.DataFrame(matrix)
+    options = {"sep": marks[0], "decimal": marks[1], "float_format": "%.16e"}
+    if form == "pairs":
+        pairs = frame.rename_axis(index="Source", columns="Target").stack().rename("Weight (mV)")
+        pairs.iloc[::-1].to_csv(path, **options)
+    else:
+        frame = frame.add_prefix("out").add_prefix("in", axis=0) if form == "named" else frame
+        frame.to_csv(path, header=form != "bare", index=form != "bare", **options)
+    source, target, weight_mv = read_weights(path, *matrix.shape)
+    found = np.zeros(matrix.shape)
+    found[source, target] = weight_mv
+    np.testing.assert_array_equal(found, matrix)

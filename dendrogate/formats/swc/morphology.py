@@ -208,4 +208,6 @@ def _note_assumptions(
         listed = ", ".join(map(str, np.unique(other)[:10]))
         notes.append(f"Taken as dendrite: {counted(len(other), 'point')} of type {listed}.")
     if thin := int(np.count_nonzero(radius == 0)):
-        notes.append(f"Kept {counted(thin, 'point')} with zero radius; only lengths matter here.")
+        notes.append(
+            f"Kept {counted(thin, 'point')} with zero radius or none; only lengths matter here."
+        )

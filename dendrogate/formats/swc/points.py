@@ -15,7 +15,19 @@ from dendrogate.errors import InputError
 MAX_BYTES = 2**30
 COLUMNS = ("id", "type", "x", "y", "z", "radius", "parent")
 
-_FIRST_POINT = re.compile(r'^[^#\n]*?\d[ \t,;"]+[-+]?\d[^#\n]*', re.MULTILINE)
+_ALSO_CALLED = {
+    "id": "n index pointno node nodeid sample sampleid samplenumber",
+    "type": "label structure structureid structureidentifier",
+    "radius": "r",
+    "parent": "parentid pid parentsample",
+}
+_NUMBER = r'[-+]?\d[\d.,]*?(?:[eE][-+]?\d+)?[ \t,;"]+'
+_FIRST_POINT = re.compile(
+    rf'^(?:[ \t"]*{_NUMBER}|[^#\s,;]+[ \t,;"]+(?:{_NUMBER}){{5}})[-+]?\d[^#\n]*', re.MULTILINE
+)
+"""A line that starts with two numbers, or has six after a damaged id."""
+_QUOTED_COMMA = re.compile(r'(?<![^,\n])( *"[-+]?\d+),(?=\d+(?:[eE][-+]?\d+)?")')
+_EMPTY_CELL = re.compile(r"([,;]) *(?=\1[ ,;]*[-+\d])")
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,19 @@ class Points:
     position: NDArray[np.float64]
     radius: NDArray[np.float64]
     parent: NDArray[np.int64]
+
+
+def _named_columns(header: str) -> list[int]:
+    """Where each of `COLUMNS` stands: as the header says if it names all seven, else in order."""
+    names = [
+        re.sub(r"[\W_]", "", name) for name in re.split(r"[\s,;]+", header.lower().strip("# "))
+    ]
+    places = []
+    for column in COLUMNS:
+        spellings = [column, *_ALSO_CALLED.get(column, "").split()]
+        places += [names.index(name) for name in spellings if name in names][:1]
+    named = len(places) == len(COLUMNS) and (min(places) == 0 or not header.startswith("#"))
+    return places if named else list(range(len(COLUMNS)))
 
 
 class _Rows:
@@ -47,7 +72,13 @@ class _Rows:
             )
         self.skipped = text.count("\n", 0, first.start())
         commas_separate = re.match(r'[ \t"]*[^\s,;]+ *,(?! *\d+[\s;])', first.group())
-        text = text[first.start() :].replace(",", " " if commas_separate else ".")
+        self.columns = _named_columns(text[: first.start()].rstrip().rpartition("\n")[2])
+        text = text[first.start() :].replace("−", "-").replace("\x1a", "")
+        if commas_separate and '"' in text:
+            text = _QUOTED_COMMA.sub(r"\1.", text)
+        if commas_separate or ";" in first.group():
+            text = _EMPTY_CELL.sub(r"\1(empty)", text)
+        text = text.replace(",", " " if commas_separate else ".")
         self.body = text.replace(";", " ").replace('"', " ").replace("```", "#").encode()
 
     def words(self) -> Iterator[tuple[int, list[str]]]:
@@ -61,20 +92,24 @@ class _Rows:
 
     def numbers(self) -> NDArray[np.float64]:
         try:
-            return np.loadtxt(io.BytesIO(self.body), usecols=range(7), ndmin=2, encoding="utf-8")
+            body = io.BytesIO(self.body)
+            values = np.loadtxt(body, usecols=self.columns, ndmin=2, encoding="utf-8")
         except ValueError:
-            return np.array([self._checked(line, words) for line, words in self.words()])
+            values = np.array([self._checked(line, words) for line, words in self.words()])
+        values[np.isnan(values[:, 5]), 5] = 0
+        return values
 
     def _checked(self, line: int, words: list[str]) -> list[float]:
         place = f"{self.path}, line {line}"
-        if len(words) < len(COLUMNS):
+        if len(words) <= max(self.columns):
             raise InputError(
                 f"{place}: {len(words)} values, where a point needs 7: {' '.join(COLUMNS)}"
             )
         values = []
-        for column, word in zip(COLUMNS, words, strict=False):
+        for column, at in zip(COLUMNS, self.columns, strict=True):
+            word = words[at]
             try:
-                values.append(float(word))
+                values.append(0.0 if (column, word) == ("radius", "NA") else float(word))
             except ValueError:
                 raise InputError(
                     f"{place}: {column} is {word[:40]!r}; write a number there"
