@@ -1,5 +1,6 @@
 """The user's cache: installed tools, and builds kept by their content."""
 
+import errno
 import hashlib
 import os
 import shutil
@@ -14,6 +15,7 @@ from filelock import FileLock, Timeout
 from dendrogate.errors import ToolError
 
 _COMPLETE = ".complete"
+_BLOCK_BYTES = 4096
 _NAME_LENGTH = 24
 _KEEP_UNUSED_S = 14 * 24 * 3600
 
@@ -53,13 +55,35 @@ def make_once(folder: Path, make: Callable[[Path], object]) -> Path:
         ) from None
     try:
         if not is_complete(folder):
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir(exist_ok=True)
-            make(folder)
-            (folder / _COMPLETE).touch()
+            _fill(folder, make)
     finally:
         lock.release()
     return folder
+
+
+def _fill(folder: Path, make: Callable[[Path], object]) -> None:
+    # Moved aside first: a killed run's compiler may still be writing there.
+    abandoned, draft = folder.with_name(folder.name + ".abandoned"), folder / ".draft"
+    shutil.rmtree(abandoned, ignore_errors=True)
+    if folder.exists():
+        shutil.rmtree(folder.rename(abandoned), ignore_errors=True)
+    try:
+        folder.mkdir()
+        try:
+            make(folder)
+        finally:
+            # On a full disk some programs end well and leave half a file, and others blame
+            # something else. The marker is a block long, so that it cannot be written then.
+            draft.write_bytes(bytes(_BLOCK_BYTES))
+        draft.rename(folder / _COMPLETE)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        shutil.rmtree(folder, ignore_errors=True)
+        raise ToolError(
+            f"no space is left for the cache {folder.parent}; free some, for example with "
+            "'dendrogate doctor --clean', or set DENDROGATE_CACHE to a folder on another disk"
+        ) from None
 
 
 def cached(kind: str, key: Iterable[object], make: Callable[[Path], object]) -> Path:

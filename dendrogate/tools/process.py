@@ -21,15 +21,17 @@ def run(
     log: Path | None = None,
     timeout_s: float | None = None,
     check: bool = True,
+    forks: bool = True,
 ) -> subprocess.CompletedProcess[str]:
     """Run ``command`` to its end. ``stdout`` of the result holds both of its output streams.
 
     ``env`` is added to this process's environment, and ``log`` gets a copy of the output.
     A failure (unless not ``check``) or a timeout raises `ToolError` with the output's last lines.
-    A timeout ends the program's own children too.
+    A timeout ends the program's own children too, if it ``forks`` any.
     """
     words = [str(word) for word in command]
     name = name or Path(words[0]).name
+    own_group = forks and bool(timeout_s)
     try:
         process = subprocess.Popen(
             words,
@@ -40,7 +42,7 @@ def run(
             stderr=subprocess.STDOUT,
             text=True,
             errors="replace",
-            process_group=0 if timeout_s else None,
+            process_group=0 if own_group else None,
         )
     except OSError as error:
         raise ToolError(f"{name} could not be started: {error}") from None
@@ -50,7 +52,7 @@ def run(
             output, _ = process.communicate(timeout=timeout_s)
         except BaseException as error:
             with suppress(ProcessLookupError):
-                (os.killpg if timeout_s else os.kill)(process.pid, signal.SIGKILL)
+                (os.killpg if own_group else os.kill)(process.pid, signal.SIGKILL)
             if not isinstance(error, subprocess.TimeoutExpired):
                 raise
             output, _ = process.communicate()

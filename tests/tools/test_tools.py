@@ -1,6 +1,7 @@
 """The cache, running programs, and finding them."""
 
 import os
+import select
 import subprocess
 import sys
 import time
@@ -54,6 +55,27 @@ def test_a_killed_build_is_never_used(builds):
     assert subprocess.run([sys.executable, "-c", code]).returncode == 9
     folder = tools.cached("kind", [1], lambda folder: (folder / "whole").touch())
     assert [path.name for path in folder.glob("[!.]*")] == ["whole"]
+
+
+def test_a_program_that_ends_well_on_a_full_disk_is_not_believed(builds):
+    def fills_the_disk(folder):
+        (folder / ".draft").symlink_to("/dev/full")
+
+    with pytest.raises(ToolError, match=r"no space is left.*doctor --clean"):
+        tools.cached("kind", [1], fills_the_disk)
+    assert (tools.cached("kind", [1], lambda folder: (folder / "new").touch()) / "new").exists()
+
+
+def test_a_killed_runs_program_ends_with_it(tmp_path):
+    # Yosys would wait for ever on this script, which is a pipe that stays open and empty.
+    os.mkfifo(tmp_path / "script.ys")
+    code = "from dendrogate import tools; tools.find('yosys').run('script.ys')"
+    with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path) as parent:
+        with (tmp_path / "script.ys").open("wb") as pipe:
+            parent.kill()
+            no_reader = select.poll()
+            no_reader.register(pipe, select.POLLERR)
+            assert no_reader.poll(60_000)
 
 
 def test_only_unused_builds_are_removed(builds, cli):
