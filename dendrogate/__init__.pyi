@@ -2,6 +2,7 @@ from .api import analyze as analyze
 from .api.batch import run_batch as run_batch
 from .api.build import build as build
 from .api.check import check as check
+from .api.connect import connect as connect
 from .api.cosim import cosim as cosim
 from .api.demo import demo as demo
 from .api.doctor import doctor as doctor
@@ -15,18 +16,13 @@ from .api.rewire import rewire as rewire
 from .api.run import Interrupted as Interrupted
 from .api.run import run as run
 from .api.spice import spice as spice
-from .api.spice_files import SpiceResult as SpiceResult
 from .api.verilog import verilog as verilog
 from .errors import CheckFailed as CheckFailed
 from .errors import DendrogateError as DendrogateError
 from .errors import InputError as InputError
 from .errors import ToolError as ToolError
-from .evolve.encoder import Encoder as Encoder
-from .evolve.task import Task as Task
-from .evolve.task_file import load_task as load_task
 from .formats.activity import read_run as read_run
 from .formats.spikes import read_spikes as read_spikes
-from .fpga.host import connect as connect
 from .models.result import Result as Result
 from .network import Array as Array
 from .network import Bell as Bell

@@ -1,7 +1,7 @@
 """Simulate a network on any backend."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +13,7 @@ from dendrogate.api.networks import loaded
 from dendrogate.api.recorder import RunFiles, Tally
 from dendrogate.errors import InputError, ToolError, located, suggestion
 from dendrogate.mapping import MappedNetwork, map_network
-from dendrogate.models.backend import Backend
+from dendrogate.models.backend import Backend, Block
 from dendrogate.models.result import Result
 from dendrogate.network import Network, Spikes, values
 from dendrogate.progress import Progress, deferred_interrupt
@@ -187,13 +187,25 @@ def _open(network: Network, mapped: MappedNetwork | None, settings: Settings) ->
         from dendrogate.sim.backend import open_rtl
 
         return open_rtl(mapped, simulator=settings.simulator, **design, **common)
-    if settings.port == "virtual":
-        from dendrogate.sim.virtual_board import connect_virtual
+    from dendrogate.api.connect import connect
 
-        return connect_virtual(mapped, realtime=settings.realtime, **design, **common)
-    from dendrogate.fpga.host import connect
+    return connect(mapped, settings.port, realtime=settings.realtime, **design, **common)
 
-    return connect(mapped, settings.port, realtime=settings.realtime, **common)
+
+def _blocks(
+    backend: Backend, ticks: int, events: Spikes, stopped: Callable[[], bool]
+) -> Iterator[tuple[Block, int]]:
+    """Each block with its length. A board runs on while the last block is being recorded."""
+    if stream := getattr(backend, "stream", None):
+        every = backend.block_ticks
+        for number, block in enumerate(stream(ticks, events, every=every, until=stopped)):
+            yield block, min(every, ticks - number * every)
+        return
+    done = 0
+    while done < ticks and not stopped():
+        length = min(backend.block_ticks, ticks - done)
+        yield backend.step(length, events.between(done, done + length)), length
+        done += length
 
 
 def simulate(
@@ -211,9 +223,7 @@ def simulate(
     with closing(_open(network, mapped, settings)) as backend, deferred_interrupt() as stop:
         progress, weights = Progress(ticks, "ticks"), None
         try:
-            while tally.ticks < ticks and not stop.is_set():
-                length = min(backend.block_ticks, ticks - tally.ticks)
-                block = backend.step(length, events.between(tally.ticks, tally.ticks + length))
+            for block, length in _blocks(backend, ticks, events, stop.is_set):
                 tally.add(block, length)
                 if files is not None:
                     files.add(block)

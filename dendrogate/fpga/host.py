@@ -1,7 +1,8 @@
 """Running a network on a board: loading it, streaming spikes, and reading its state."""
 
-import logging
-from contextlib import ExitStack
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dendrogate.errors import InputError, located, suggestion
-from dendrogate.fpga.link import Link, LinkError, open_port
+from dendrogate.fpga.link import Link, LinkError
 from dendrogate.fpga.remote import Remote, events_command, read_command, write_command
 from dendrogate.hdl.link import events
 from dendrogate.hdl.link.interface import UNROLLED, Design, Fields, Readout, WeightKey, Words
@@ -17,11 +18,13 @@ from dendrogate.hdl.link.shell import ENGINE_BASE, Register
 from dendrogate.hdl.link.unrolled import UnrolledDesign
 from dendrogate.mapping import MappedNetwork, map_network
 from dendrogate.models.backend import Block, Weights
-from dendrogate.network import Network, Spikes, values
+from dendrogate.network import Network, Spikes, load, values
 
-log = logging.getLogger(__name__)
+_BLOCK_WORDS = 1 << 14
+_BLOCK_MS = 250
 
-_BLOCK_WORDS = 1 << 16
+Inputs = Spikes | Mapping[str, ArrayLike] | None
+"""Events whose ticks count from tick 0; or for each input, an array of the next ticks by lines."""
 
 
 def design_on(mapped: MappedNetwork, identity: tuple[int, ...], seed: int) -> Design:
@@ -35,12 +38,12 @@ def design_on(mapped: MappedNetwork, identity: tuple[int, ...], seed: int) -> De
     return core.design_on(mapped, identity)
 
 
-class Connection:
+class Driver:
     """A network running on a board; a `dendrogate.models.backend.Backend`. Use `connect`.
 
-    In step, the board runs each tick as soon as its input arrives. With ``realtime`` it begins one
-    every ``tick_ms`` by its own clock, counting from tick 0. A late tick, whether the engine or
-    the host held it up, is counted in `missed_deadlines` and gives the same spikes.
+    The board runs each tick as soon as its input arrives. With ``realtime`` it begins one every
+    ``tick_ms`` by its own clock, counting from tick 0. A late tick, whether the engine or the host
+    held it up, is counted in `missed_deadlines` and gives the same spikes.
     """
 
     def __init__(self, link: Link, *, record_v: bool, realtime: bool) -> None:
@@ -49,12 +52,17 @@ class Connection:
         """What `close` closes."""
         self.remote = Remote(link)
         self._broken = False
+        self._queued: deque[int] = deque()
+        """The lengths of the blocks that were sent and are not yet taken."""
 
-    def load(self, network: Network | MappedNetwork, seed: int = 0) -> None:
+    def load(self, network: Network | MappedNetwork | str | Path, seed: int = 0) -> None:
         """Put a network on the board, at tick 0. A core takes any that is within its profile."""
+        seed = values.seed("seed", seed)
+        network = load(network) if isinstance(network, str | Path) else network
         mapped = network if isinstance(network, MappedNetwork) else map_network(network)
         self.design = design_on(mapped, self.remote.identity, seed)
         self.mapped, self._program = mapped, self.design.program(seed)
+        self._queued = deque()
         self._broken = True
         self.link.restart()
         self.remote.pace(mapped.network.tick_ms if self.realtime else None)
@@ -62,76 +70,133 @@ class Connection:
             self.link.send(write_command(ENGINE_BASE + address, words))
         self.remote.read([Register.MAGIC])
         self._broken = False
-        self.tick = self.missed_deadlines = self._saturations = 0
+        self.tick = self.missed_deadlines = self._saturated = 0
+        self._voltages = _Gather(self._program.voltages)
+        self._saturations = _Gather(self._program.saturations)
+        self._counters_command = self._saturations.command + read_command([Register.MISSED])
         lines = self._program.output_lines
         self._neuron_of = np.zeros(lines.max(initial=0) + 1, np.int32)
         self._neuron_of[lines] = np.arange(len(lines))
 
     @property
     def block_ticks(self) -> int:
-        """Long in real time, since the host's work between two blocks delays the board."""
-        words = 2 + self.mapped.network.neurons // (1 if self.record_v else 16)
-        return max(1, (256 if self.realtime else 1) * _BLOCK_WORDS // words)
+        network = self.mapped.network
+        words = 2 + network.neurons // (1 if self.record_v else 16)
+        ticks = _BLOCK_WORDS // (words + sum(network.driven_inputs.values()) // 16)
+        return max(1, min(ticks, int(_BLOCK_MS / network.tick_ms)) if self.realtime else ticks)
 
     @property
     def details(self) -> dict[str, object]:
         """What a run reports of the board and the link."""
-        found = {"arch": self.design.arch, "clock_mhz": self.remote.clock_mhz}
-        found |= {"baud": self.link.port.baudrate, "retries": self.link.retries}
-        return found | ({"missed_deadlines": self.missed_deadlines} if self.realtime else {})
+        return {
+            "arch": self.design.arch,
+            "clock_mhz": self.remote.clock_mhz,
+            "baud": self.link.port.baudrate,
+            "retries": self.link.retries,
+            **({"missed_deadlines": self.missed_deadlines} if self.realtime else {}),
+        }
 
-    def step(self, ticks: int, inputs: Spikes | None = None) -> Block:
-        """Run ``ticks`` more ticks. The ticks of ``inputs`` count from the start of the run."""
-        self._check_usable()
-        network, program = self.mapped.network, self._program
+    def step(self, ticks: int = 1, inputs: Inputs = None) -> Block:
+        """Run in step: ``ticks`` more ticks, after which the board waits."""
         ticks = values.integer("ticks", ticks, least=0)
-        given = (inputs or Spikes.none({})).between(self.tick, self.tick + ticks)
-        given = given.regrouped(network.driven_inputs)
-        sent = events.encode(given.tick - self.tick, program.input_lines[given.line], ticks)
+        self._check_free()
+        self._send(ticks, self._events(inputs, ticks))
+        return self._take()
 
-        self._broken = True
-        voltages = _Gather(program.voltages)
-        if self.record_v:
-            for part in np.split(sent, np.flatnonzero(sent >= events.LAST) + 1)[:-1]:
-                self.link.send(events_command(part) + voltages.command)
-        else:
-            self.link.send(events_command(sent))
-        saturations = _Gather(program.saturations)
-        self.link.send(saturations.command + read_command([Register.MISSED]))
+    def stream(
+        self,
+        ticks: int,
+        inputs: Inputs = None,
+        *,
+        every: int | None = None,
+        until: Callable[[], bool] = lambda: False,
+    ) -> Iterator[Block]:
+        """Run free: give a block for each ``every`` ticks, while the board goes on with the next.
 
-        v_mv = {}
-        if self.record_v:
-            parts, words = [np.zeros(0, np.uint32)], np.empty((ticks, voltages.count), np.uint32)
-            for row in words:
-                parts.append(self.remote.take_ticks(1))
-                row[:] = self.remote.take_words(voltages.count)
-            received, v_mv = np.concatenate(parts), self._to_mv(voltages.decode(words))
-        else:
-            received = self.remote.take_ticks(ticks)
-        before = self._saturations
-        self._saturations = int(saturations.decode(self.remote.take_words(saturations.count)).sum())
-        self.missed_deadlines = int(self.remote.take_words(1)[0])
-        self._broken = False
+        Once ``until()`` is true, only the block that is under way is still given. If the loop is
+        left early, that block is run but not given; `tick` says where the board stands.
+        """
+        ticks = values.integer("ticks", ticks, least=0)
+        every = self.block_ticks if every is None else values.integer("every", every, least=1)
+        self._check_free()
+        given, queued = self._events(inputs, ticks), self._queued
+        try:
+            for start in range(0, ticks, every):
+                if until():
+                    break
+                self._send(min(every, ticks - start), given)
+                if start:
+                    yield self._take()
+                    if queued is not self._queued:
+                        raise InputError("another network was loaded, which ended this stream")
+            if queued:
+                yield self._take()
+        except GeneratorExit:
+            if queued is self._queued and queued and self.link.port.is_open:
+                self._take()
+            raise
 
+    def _events(self, inputs: Inputs, ticks: int) -> Spikes:
+        sizes = self.mapped.network.driven_inputs
+        if not isinstance(inputs, Spikes | Mapping | None):
+            raise InputError("inputs must be Spikes, or {input name: array of ticks by lines}")
+        with located("inputs"):
+            if isinstance(inputs, Spikes):
+                return inputs.between(self.tick, self.tick + ticks).regrouped(sizes)
+            if not inputs:
+                return Spikes.none(sizes)
+            given = Spikes.from_rasters(inputs).regrouped(sizes)
+            if longer := [name for name, rows in inputs.items() if np.shape(rows)[0] > ticks]:
+                raise InputError(f"{longer[0]!r} has more rows than the {ticks:,} ticks to run")
+            return Spikes(sizes, given.tick + self.tick, given.line)
+
+    def _send(self, ticks: int, inputs: Spikes) -> None:
+        first = self.tick + sum(self._queued)
+        given = inputs.between(first, first + ticks)
+        sent = events.encode(given.tick - first, self._program.input_lines[given.line], ticks)
+        with self._exchange():
+            if self.record_v:
+                for part in np.split(sent, np.flatnonzero(sent >= events.LAST) + 1)[:-1]:
+                    self.link.send(events_command(part) + self._voltages.command)
+            else:
+                self.link.send(events_command(sent))
+            self.link.send(self._counters_command)
+            self._queued.append(ticks)
+
+    def _take(self) -> Block:
+        remote, first, before, v_mv = self.remote, self.tick, self._saturated, {}
+        with self._exchange():
+            ticks = self._queued.popleft()
+            if self.record_v:
+                parts = [np.zeros(0, np.uint32)]
+                words = np.empty((ticks, self._voltages.count), np.uint32)
+                for row in words:
+                    parts.append(remote.take_ticks(1))
+                    row[:] = remote.take_words(len(row))
+                received, v_mv = np.concatenate(parts), self._to_mv(self._voltages.decode(words))
+            else:
+                received = remote.take_ticks(ticks)
+            counters = remote.take_words(self._saturations.count + 1)
+            self._saturated = int(self._saturations.decode(counters[:-1]).sum())
+            self.missed_deadlines, self.tick = int(counters[-1]), first + ticks
         tick, line = events.decode(received)
         neuron = self._neuron_of[line]
         order = np.lexsort((neuron, tick))
-        spikes = Spikes(network.population_sizes, tick[order] + self.tick, neuron[order])
-        self.tick += ticks
-        return Block(spikes=spikes, v_mv=v_mv, saturations=self._saturations - before)
+        spikes = Spikes(self.mapped.network.population_sizes, tick[order] + first, neuron[order])
+        return Block(spikes=spikes, v_mv=v_mv, saturations=self._saturated - before)
 
     def voltages(self) -> dict[str, NDArray[np.float64]]:
         """Each population's V in mV, at the end of the last tick."""
-        return self._to_mv(self._read(self._program.voltages))
+        return self._to_mv(self._read(self._voltages))
 
     def weights(self) -> Weights:
         """The weights as they are now."""
         connections, compartments = {}, {}
         for key, fields in self._program.weights.items():
             if isinstance(key, int):
-                connections[key] = self._read(fields)
+                connections[key] = self._read(_Gather(fields))
             else:
-                compartments.setdefault(key[0], {})[key[1]] = self._read(fields)
+                compartments.setdefault(key[0], {})[key[1]] = self._read(_Gather(fields))
         return Weights.from_codes(self.mapped, connections, compartments)
 
     def write_weights(self, owner: WeightKey | str, index: ArrayLike, weight_mv: ArrayLike) -> None:
@@ -160,16 +225,14 @@ class Connection:
             values.one_each("weight_mv", wanted, len(picked), "indices")
         codes = np.broadcast_to(np.rint(wanted / step_mv).astype(np.int64), len(picked))
         addresses, word = np.unique(fields.addresses[picked], return_inverse=True)
-        self._check_usable()
-        self._broken = True
-        words, mask = self.remote.read(ENGINE_BASE + addresses).tolist(), (1 << fields.bits) - 1
-        for i, offset, code in zip(
-            word, fields.offsets[picked].tolist(), codes.tolist(), strict=True
-        ):
-            words[i] = words[i] & ~(mask << offset) | (code & mask) << offset
-        self.link.send(write_command(ENGINE_BASE + addresses, words))
-        self.remote.read([Register.MAGIC])
-        self._broken = False
+        self._check_free()
+        with self._exchange():
+            words, mask = self.remote.read(ENGINE_BASE + addresses).tolist(), (1 << fields.bits) - 1
+            for i, offset, code in zip(
+                word, fields.offsets[picked].tolist(), codes.tolist(), strict=True
+            ):
+                words[i] = words[i] & ~(mask << offset) | (code & mask) << offset
+            self.remote.write(ENGINE_BASE + addresses, words)
 
     def close(self) -> None:
         self.resources.close()
@@ -184,7 +247,7 @@ class Connection:
         """Where they are, their step, and the codes that they may take."""
         connections, held = self.mapped.network.connections, self._program.weights
         named = {c.name: i for i, c in enumerate(connections) if c.name and i in held}
-        key = named.get(owner, owner)
+        key = named.get(owner, owner) if isinstance(owner, str) else owner
         if isinstance(key, str) or key not in held:
             known = suggestion(owner, [*named, *map(str, held)])
             raise InputError(f"the board holds no weights of {owner!r}; {known}")
@@ -200,13 +263,11 @@ class Connection:
             (rule.lowest, rule.highest) if rule else (-half, half - 1),
         )
 
-    def _read(self, readout: Readout | Fields) -> NDArray[np.int64]:
-        self._check_usable()
-        gather, self._broken = _Gather(readout), True
-        self.link.send(gather.command)
-        words = self.remote.take_words(gather.count)
-        self._broken = False
-        return gather.decode(words)
+    def _read(self, gather: "_Gather") -> NDArray[np.int64]:
+        self._check_free()
+        with self._exchange():
+            self.link.send(gather.command)
+            return gather.decode(self.remote.take_words(gather.count))
 
     def _to_mv(self, codes: NDArray[np.int64]) -> dict[str, NDArray[np.float64]]:
         return {
@@ -214,9 +275,20 @@ class Connection:
             for name, group in self.mapped.populations.items()
         }
 
-    def _check_usable(self) -> None:
+    @contextmanager
+    def _exchange(self) -> Iterator[None]:
+        """After one that ends in an error, no reply could be matched with its request."""
         if self._broken:
             raise LinkError("an exchange with the board was cut short; load the network again")
+        if not self.link.port.is_open:
+            raise InputError("the connection to the board is closed; connect again")
+        self._broken = True
+        yield
+        self._broken = False
+
+    def _check_free(self) -> None:
+        if self._queued and not self._broken:
+            raise InputError("the board is running free; finish or close that stream first")
 
 
 class _Gather:
@@ -229,30 +301,3 @@ class _Gather:
 
     def decode(self, words: Words) -> NDArray[np.int64]:
         return self._readout.decode(words[..., self._place])
-
-
-def connect(
-    network: Network | MappedNetwork,
-    port: str | Path | None,
-    *,
-    seed: int = 0,
-    record_v: bool = False,
-    realtime: bool = False,
-    patience_s: float = 5.0,
-) -> Connection:
-    """Load ``network`` onto the board at the serial ``port``, whose bitstream must hold it."""
-    if not port:
-        raise InputError(
-            "give the board's serial port with --port, such as /dev/ttyUSB1; "
-            "--port virtual simulates a board"
-        )
-    with ExitStack() as stack:
-        link = Link(stack.enter_context(open_port(str(port))), patience_s=patience_s)
-        connection = Connection(link, record_v=record_v, realtime=realtime)
-        connection.load(network, seed)
-        log.info(
-            "Board on %s: %s at %g MHz, %s baud",
-            *(port, connection.design.arch, connection.remote.clock_mhz, f"{link.port.baudrate:,}"),
-        )
-        connection.resources = stack.pop_all()
-    return connection

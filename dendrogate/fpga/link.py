@@ -104,7 +104,7 @@ class Link:
                     progressed, tried, wait_s = now, now, self._least_wait_s
                 elif now - progressed > self.patience_s + extra_s and tried > progressed:
                     raise self._gave_up(silent=now - answered > self.patience_s / 2)
-                elif now - tried > wait_s:
+                elif now - tried > wait_s + extra_s:
                     self.retries += 1
                     self._sent = self._received
                     self._write(b"", REWIND)

@@ -63,7 +63,7 @@ class Remote:
         self.link.send(read_command(addresses))
         return self.take_words(np.size(addresses))
 
-    def write(self, address: int, words: ArrayLike) -> None:
+    def write(self, address: ArrayLike, words: ArrayLike) -> None:
         """Write, and return once the board has done so."""
         self.link.send(write_command(address, words))
         self.read([Register.MAGIC])

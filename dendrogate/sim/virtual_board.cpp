@@ -59,7 +59,7 @@ int main(int, char** argv) {
     Adapter adapter;
     for (long quiet = 0;; quiet++) {
         pollfd watched[] = {{STDIN_FILENO, POLLIN, 0}, {terminal, POLLIN, 0}};
-        // The longer the line has been quiet, the more milliseconds it dozes between bursts.
+        // The longer the board has been quiet, the more milliseconds it dozes between bursts.
         poll(watched, 2, std::min(quiet / 16, 100L));
         if (watched[0].revents) return 0;
         if (watched[1].revents & POLLIN) {
@@ -74,7 +74,7 @@ int main(int, char** argv) {
             board.clk = 1, board.eval();
             adapter.sample(board.uart_tx);
         }
-        if (adapter.sending || !adapter.to_host.empty()) quiet = 0;
+        if (board.busy || adapter.sending || !adapter.to_host.empty()) quiet = 0;
         // What does not fit is lost, as it is in a real adapter that nobody reads.
         if (!adapter.to_host.empty()) (void)!write(terminal, adapter.to_host.data(), adapter.to_host.size());
         adapter.to_host.clear();

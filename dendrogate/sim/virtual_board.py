@@ -9,26 +9,20 @@ import os
 import subprocess
 import tty
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from amaranth.back import verilog
 
 from dendrogate import tools
-from dendrogate.fpga.boards import Board
-from dendrogate.fpga.choose import Arch, choose
-from dendrogate.fpga.host import Connection, connect
 from dendrogate.hdl.link.interface import Design
 from dendrogate.hdl.link.top import BUFFER_BYTES, BoardTop
 from dendrogate.hdl.link.uart import baud_step
-from dendrogate.mapping import MappedNetwork, map_network
-from dendrogate.network import Network
 from dendrogate.sim.bench.build import VERILATOR_OPTIONS, runtime
 
 log = logging.getLogger(__name__)
 
 _HARNESS = Path(__file__).with_suffix(".cpp")
-_PATIENCE_S = 120
 
 
 @contextmanager
@@ -64,28 +58,6 @@ def virtual_board(
     finally:
         os.close(ours)
         os.close(theirs)
-
-
-def connect_virtual(
-    network: Network | MappedNetwork,
-    *,
-    seed: int = 0,
-    arch: Arch | None = None,
-    board: Board | str | Path | None = None,
-    record_v: bool = False,
-    realtime: bool = False,
-) -> Connection:
-    """`dendrogate.connect`, to a virtual board with the design that ``build`` would make."""
-    mapped = network if isinstance(network, MappedNetwork) else map_network(network)
-    choice = choose(mapped, arch, board, seed=seed)
-    family = choice.board.chip.family if choice.board else "ecp5"
-    with ExitStack() as stack:
-        port = stack.enter_context(virtual_board(choice.design, family=family))
-        connection = connect(
-            mapped, port, seed=seed, record_v=record_v, realtime=realtime, patience_s=_PATIENCE_S
-        )
-        connection.resources.enter_context(stack.pop_all())
-    return connection
 
 
 def _compile(design: Design, buffer_bytes: int) -> Path:

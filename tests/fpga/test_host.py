@@ -78,6 +78,54 @@ def test_ticks_on_time_miss_nothing(core):
         assert board.details["missed_deadlines"] == 0
 
 
+def test_running_free_gives_the_ticks_of_running_in_step(core):
+    network = mixed()
+    inputs = stimulus(network, 50)
+    model = FixedModel(map_network(network), seed=SEED, record={"v"})
+    with connect(network, core, record_v=True) as board:
+        for ticks, block in zip([20, 20, 10], board.stream(50, inputs, every=20), strict=True):
+            expected = model.step(ticks, inputs)
+            assert block.spikes == expected.spikes
+            np.testing.assert_equal(block.v_mv, expected.v_mv)
+
+
+def test_a_stream_can_be_ended_early(core):
+    with connect(relay(), core) as board:
+        inputs = {"in": np.ones((100, 2), bool)}
+        blocks = board.stream(100, inputs, every=10, until=lambda: board.tick >= 20)
+        assert [len(block.spikes) for block in blocks] == [20] * 3
+        for _ in board.stream(100, every=10):
+            with pytest.raises(dg.InputError, match="running free"):
+                board.voltages()
+            break
+        assert board.tick == 50
+        assert board.step(1, {"in": [[0, 1]]}).spikes.of("out") == ([50], [1])
+
+
+def test_no_deadline_is_missed_between_the_blocks_of_a_stream(core):
+    with connect(relay(), core, realtime=True) as board:
+        board.remote.pace(0.2)
+        for _ in board.stream(60, every=30):
+            pass
+        assert (board.tick, board.missed_deadlines) == (60, 0)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "message"),
+    [
+        ({"in": np.ones((2, 2))}, "more rows than the 1 ticks"),
+        ({"in": np.ones((1, 3))}, "3 lines, not 2"),
+        ({"inn": np.ones((1, 2))}, "did you mean 'in'"),
+        ([[1, 0]], "must be Spikes"),
+    ],
+)
+def test_bad_inputs_are_refused_and_the_run_goes_on(core, inputs, message):
+    with connect(relay(), core) as board:
+        with pytest.raises(dg.InputError, match=message):
+            board.step(1, inputs)
+        assert len(board.step(1, {"in": [[1, 1]]}).spikes) == 2
+
+
 def test_a_damaged_line_gives_the_same_spikes(core):
     with connect(mixed(), core) as board:
         board.link.port = faulty = Faulty(board.link.port, HARMS["flipped"], ["in", "out"])

@@ -23,7 +23,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 import numpy as np
-from amaranth import Signal
+from amaranth import Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
@@ -89,6 +89,9 @@ class Engine(wiring.Component):
 
     def __init__(self) -> None:
         super().__init__(engine_ports())
+
+    def elaborate(self, platform: Any) -> Module:
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)

@@ -32,9 +32,8 @@ def _buffer(m: Module, size: int, address: Value) -> tuple[Any, Signal]:
     """A block RAM's write port, and the byte that was at ``address`` one clock ago."""
     # No byte is used in the clock in which it is written, so a collision needs no logic. Yosys
     # heeds the attribute only where it merges the register into the port itself.
-    m.submodules.buffer = buffer = memory.Memory(
-        shape=8, depth=size, init=[], attrs={"no_rw_check": 1}
-    )
+    attributes: dict[str, Any] = {"no_rw_check": 1}
+    m.submodules.buffer = buffer = memory.Memory(shape=8, depth=size, init=[], attrs=attributes)
     read, stored = buffer.read_port(domain="comb"), Signal(8, reset_less=True)
     m.d.comb += read.addr.eq(address)
     m.d.sync += stored.eq(read.data)

@@ -29,6 +29,8 @@ class BoardTop(wiring.Component):
     uart_tx: Signal
     baud_step: Signal
     clock_khz: Signal
+    busy: Signal
+    """A tick is running, or waits to."""
 
     def __init__(self, design: Design, *, buffer_bytes: int) -> None:
         self.design, self.buffer_bytes = design, buffer_bytes
@@ -38,6 +40,7 @@ class BoardTop(wiring.Component):
                 "uart_tx": Out(1, init=1),
                 "baud_step": In(STEP_BITS),
                 "clock_khz": In(CLOCK_KHZ_BITS),
+                "busy": Out(1),
             }
         )
 
@@ -50,7 +53,7 @@ class BoardTop(wiring.Component):
         frames_out, commands = FrameSender(), Commands()
         shell = Shell(self.design.engine(), self.design.identity)
 
-        m.domains.session = session = ClockDomain(local=True)
+        m.domains.session = ClockDomain(local=True)
         inside = {"inbox": inbox, "outbox": outbox, "frames_out": frames_out}
         for name, part in {**inside, "commands": commands, "shell": shell}.items():
             m.submodules[name] = DomainRenamer("session")(part)
@@ -68,7 +71,7 @@ class BoardTop(wiring.Component):
         with m.Elif(heard):
             m.d.sync += outbox.fresh.eq(0)
         m.d.comb += [
-            session.clk.eq(ClockSignal()),
+            ClockSignal("session").eq(ClockSignal()),
             ResetSignal("session").eq(in_reset),
             uart_in.pin.eq(self.uart_rx),
             self.uart_tx.eq(uart_out.pin),
@@ -76,6 +79,7 @@ class BoardTop(wiring.Component):
             uart_out.baud_step.eq(self.baud_step),
             shell.clock_khz.eq(self.clock_khz),
             commands.idle.eq(shell.idle),
+            self.busy.eq(~shell.idle | commands.inputs.valid),
             outbox.heard.eq(heard),
             outbox.ack.eq(inbox.ack),
             outbox.rewind.eq(inbox.rewind),

@@ -6,7 +6,7 @@ The rate is a port, ``baud_step``: the fraction of a bit that passes in one cloc
 from typing import Any
 
 from amaranth import Cat, Module, Signal
-from amaranth.lib import cdc, stream, wiring
+from amaranth.lib import cdc, stream, wiring  # pyright: ignore[reportAttributeAccessIssue]
 from amaranth.lib.wiring import In, Out
 
 PHASE_BITS = 16

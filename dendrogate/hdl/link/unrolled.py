@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, is_dataclass
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -131,7 +130,7 @@ class UnrolledDesign:
     seed: int = 0
     arch: Literal["unrolled"] = "unrolled"
 
-    @cached_property
+    @property
     def identity(self) -> tuple[int, ...]:
         """`UNROLLED`, a digest of the network's codes, and the seed if it has any effect."""
         digest = hashlib.sha256(VERSION.encode())
