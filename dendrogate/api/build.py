@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dendrogate import tools
+from dendrogate.api.networks import NetworkSource, mapped_network
 from dendrogate.errors import CheckFailed, located
 from dendrogate.fpga.bitstream import PACKERS, SUFFIXES, MissesTiming, make_bitstream
 from dendrogate.fpga.boards import Board, load_board
@@ -14,8 +15,7 @@ from dendrogate.fpga.choose import Arch, choose
 from dendrogate.fpga.clock import FASTEST_MHZ, slowest_mhz
 from dendrogate.fpga.route import DoesNotFit, PathStep, Usage
 from dendrogate.hdl.unrolled.network import needs_pipeline
-from dendrogate.mapping import map_network
-from dendrogate.network import Network, load, values
+from dendrogate.network import Network, values
 from dendrogate.output import output_folder
 
 REPORT = "build.json"
@@ -72,7 +72,7 @@ class Build:
 
 
 def build(
-    network: Network | str | Path,
+    network: NetworkSource,
     board: Board | str | Path,
     *,
     arch: Arch | None = None,
@@ -88,13 +88,12 @@ def build(
     Raises `CheckFailed`, naming what to reduce, if the design does not fit or misses timing.
     """
     board = load_board(board)
-    seed, tries = values.integer("seed", seed, least=0), values.integer("tries", tries, least=1)
+    seed, tries = values.seed("seed", seed), values.integer("tries", tries, least=1)
     if clock_mhz is not None:
         values.number("clock_mhz", clock_mhz, least=slowest_mhz(board), most=FASTEST_MHZ)
     source = None if isinstance(network, Network) else network
-    network = network if isinstance(network, Network) else load(network)
+    mapped = mapped_network(network)
     with located(source or "network"):
-        mapped = map_network(network)
         choice = choose(mapped, arch, board, seed=seed)
     family = board.chip.family
     name = "design" + SUFFIXES[family]

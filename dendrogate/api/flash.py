@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dendrogate import tools
 from dendrogate.errors import InputError, ToolError, located
+from dendrogate.fpga.bitstream import is_whole
 from dendrogate.fpga.boards import Board, load_board
 
 log = logging.getLogger(__name__)
@@ -89,12 +90,14 @@ def _locate(path: Path) -> tuple[Path, str | None]:
 
 
 def _check_chip(path: Path, board: Board) -> None:
-    with path.open("rb") as file:
-        header = file.read(_HEADER_BYTES)
+    content = path.read_bytes()
     ice40 = board.chip.family == "ice40"
     with located(path):
-        if (_ICE40_SYNC if ice40 else f"Part: {board.chip.name.upper()}".encode()) not in header:
+        mark = _ICE40_SYNC if ice40 else f"Part: {board.chip.name.upper()}".encode()
+        if mark not in content[:_HEADER_BYTES]:
             raise InputError(
                 f"this is no bitstream for {board.name}'s {board.chip.name}; "
                 f"build one with --board {board.name}"
             )
+        if not is_whole(content, board.chip.family):
+            raise InputError("this bitstream is cut short; copy it again, or build it again")

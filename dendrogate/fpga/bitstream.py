@@ -1,11 +1,13 @@
 """From a design to a bitstream whose clock it meets."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from dendrogate import tools
-from dendrogate.errors import CheckFailed
+from dendrogate.errors import CheckFailed, ToolError
+from dendrogate.executor import cores
 from dendrogate.fpga.boards import Board
 from dendrogate.fpga.clock import fastest_pll, slowest_mhz
 from dendrogate.fpga.retune import write_config
@@ -18,6 +20,8 @@ log = logging.getLogger(__name__)
 
 PACKERS = {"ice40": "icepack", "ecp5": "ecppack"}
 SUFFIXES = {"ice40": ".bin", "ecp5": ".bit"}
+_ENDINGS = {"ice40": bytes.fromhex("010600"), "ecp5": bytes.fromhex("5e000000ffffffff")}
+"""Each family's last command: wake up, or programming done."""
 _NOMINAL_MHZ = {"ice40": 48.0, "ecp5": 100.0}
 """What nextpnr is told. Its layout is the same for any target."""
 
@@ -56,11 +60,13 @@ def make_bitstream(
     netlist = synthesise(ChipTop(design, Clocking(nominal, board)), board, dsp=dsp)
     refuse_oversized(netlist, board)
     log.info("Placing and routing %s LUTs", f"{netlist.luts:,}")
-    layouts = [
-        place_and_route(netlist, board, constraints=board.constraints_text(), seed=seed)
-        for seed in range(1, tries + 1)
-    ]
-    layout = max(layouts, key=lambda layout: layout.fmax_mhz)
+    pins = board.constraints_text()
+    with ThreadPoolExecutor(cores()) as pool:
+        layouts = pool.map(
+            lambda seed: place_and_route(netlist, board, constraints=pins, seed=seed),
+            range(1, tries + 1),
+        )
+        layout = max(layouts, key=lambda layout: layout.fmax_mhz)
     pll = fastest_pll(board, clock_mhz or layout.fmax_mhz)
     if not pll or pll.mhz > layout.fmax_mhz:
         wanted = f"{pll.mhz:.2f} MHz" if pll else f"{slowest_mhz(board):.2f} MHz, the PLL's slowest"
@@ -72,11 +78,15 @@ def make_bitstream(
     return Bitstream(_pack(layout, clocking), pll.mhz, clocking.baud, netlist, layout)
 
 
+def is_whole(bitstream: bytes, family: str) -> bool:
+    return bitstream.endswith(_ENDINGS[family])
+
+
 def _limit(layout: Layout) -> str:
     if layout.capped_by:
         return f"that is the data sheet's limit for the chip's {layout.capped_by}"
     path = layout.critical_path
-    return f"its slowest path has {len(path) - 1} nets and starts at {path[0].net[:80]}"
+    return f"its slowest path has {len(path) - 1} nets and starts at {path[0].net}"
 
 
 def _pack(layout: Layout, clocking: Clocking) -> Path:
@@ -86,6 +96,9 @@ def _pack(layout: Layout, clocking: Clocking) -> Path:
     def make(folder: Path) -> None:
         write_config(layout, clocking, folder / "config")
         packer.run(*(["--compress"] if family == "ecp5" else []), "config", name, cwd=folder)
+        if not is_whole((folder / name).read_bytes(), family):
+            raise ToolError(f"{folder / name} was cut short; is its disk full?")
+        (folder / "config").unlink()
 
     key = [
         layout.folder.name,

@@ -9,7 +9,7 @@ from typing import Any
 from dendrogate import tools
 from dendrogate.errors import CheckFailed, InputError
 from dendrogate.fpga.boards import Board
-from dendrogate.fpga.synthesis import Netlist
+from dendrogate.fpga.synthesis import Netlist, whole_json
 
 RESOURCES = {
     "ICESTORM_LC": "logic cells",
@@ -99,7 +99,7 @@ def place_and_route(
         netlist = netlist.json.read_bytes()
     tool = tools.find(f"nextpnr-{board.chip.family}")
     kind, output = ("pcf", "--asc") if board.chip.family == "ice40" else ("lpf", "--textcfg")
-    options = [*device_options(board), "--seed", str(seed), "--timing-allow-fail"]
+    options = [*_device_options(board), "--seed", str(seed), "--timing-allow-fail"]
     options += [f"--{kind}", "pins", output, "config"] if constraints else []
 
     def make(folder: Path) -> None:
@@ -110,12 +110,14 @@ def place_and_route(
         result = tool.run(*options, *files, cwd=folder, log=log, check=False, timeout_s=_TIMEOUT_S)
         if result.returncode:
             raise _diagnose(result.stdout, log, board)
+        for name in ("routed.json", "report.json"):  # Both are written after the configuration.
+            whole_json(folder / name)
         (folder / "netlist.json").unlink()
 
     return _read_report(tools.cached("layout", [netlist, constraints, options, tool.version], make))
 
 
-def device_options(board: Board) -> list[str]:
+def _device_options(board: Board) -> list[str]:
     if board.chip.family == "ice40":
         return [f"--{board.chip.name}", "--package", board.package]
     size = board.chip.name.removeprefix("lfe5u-").replace("f", "k")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from amaranth import Cat, ClockDomain, Const, Instance, Module, ResetSignal, Signal
-from amaranth.lib import cdc, wiring
+from amaranth import Cat, ClockDomain, ClockSignal, Const, Instance, Module, ResetSignal, Signal
+from amaranth.lib import cdc, wiring  # pyright: ignore[reportAttributeAccessIssue]
 from amaranth.lib.wiring import In, Out
 
 from dendrogate.fpga.boards import BAUDS, Board
@@ -14,7 +14,6 @@ from dendrogate.hdl.link.shell import CLOCK_KHZ_BITS
 from dendrogate.hdl.link.top import BUFFER_BYTES, BoardTop
 from dendrogate.hdl.link.uart import LEAST_CLOCKS_PER_BIT, STEP_BITS, baud_step
 
-PLL_CELL = "pll"
 CONSTANT_CELL = "clock_constant_"
 
 
@@ -55,9 +54,9 @@ class ChipTop(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.domains.sync = sync = ClockDomain()
+        m.domains.sync = ClockDomain()
         locked = Signal()
-        m.submodules[PLL_CELL] = self._pll(sync.clk, locked)
+        m.submodules.pll = self._pll(ClockSignal(), locked)
         m.submodules.reset = cdc.FFSynchronizer(~locked, ResetSignal(), init=1)
 
         buffer_bytes = BUFFER_BYTES[self._board.chip.family]
@@ -83,7 +82,7 @@ class ChipTop(wiring.Component):
             ("o", out, output),
         )
 
-    def _pll(self, clock: Signal, locked: Signal) -> Instance:
+    def _pll(self, clock: ClockSignal, locked: Signal) -> Instance:
         settings = [("p", *item) for item in self._clocking.pll.parameters(self._board).items()]
         if self._ice40:
             on_pad = self._board.oscillator_on_pll_pad

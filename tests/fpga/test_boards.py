@@ -1,4 +1,4 @@
-"""Board files, their pins against amaranth-boards, and the PLL's settings against the vendors' rules."""
+"""Board files, their pins against amaranth-boards, and the PLL against the vendors' rules."""
 
 import re
 import subprocess
@@ -76,7 +76,8 @@ def test_the_clock_is_just_below_the_limit_and_within_the_data_sheet(mhz):
 
 
 def test_no_clock_below_the_slowest():
-    assert fastest_pll(load_board("icebreaker"), 8.2) is None
+    # The PLL's least output is 16 MHz, which it can halve.
+    assert fastest_pll(load_board("icebreaker"), 7.99) is None
 
 
 @pytest.fixture

@@ -45,7 +45,7 @@ def test_a_bitstream_at_a_clock_that_it_meets(cli, net, board):
 
 @pytest.mark.parametrize(
     ("board", "clock_mhz"),
-    [("ulx3s-25f", 21), pytest.param("icebreaker", 9, marks=pytest.mark.long)],
+    [("icebreaker", 9), pytest.param("ulx3s-25f", 21, marks=pytest.mark.long)],
 )
 def test_setting_the_clock_after_routing_equals_routing_with_it(tmp_path, board, clock_mhz):
     board, design = load_board(board), UnrolledDesign(map_network(relay()))
@@ -174,6 +174,9 @@ def test_flash_says_what_is_wrong(cli, net, loader):
     for other in ("icebreaker", "ulx3s-85f"):
         call = cli("flash", "--board", other)
         assert (call.status, f"no bitstream for {other}" in call.stderr) == (2, True)
+    Path("half.bit").write_bytes(Path("build/bitstream/design.bit").read_bytes()[:50_000])
+    call = cli("flash", "half.bit", "--board", "ulx3s-25f")
+    assert (call.status, "cut short" in call.stderr) == (2, True)
     call = cli("flash")
     assert (call.status, "unable to open ftdi device" in call.stderr) == (3, True)
     (loader.parent / "bin/openFPGALoader").unlink()
