@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dendrogate.analysis.fit import Estimate, MembraneFit, cut_spikes, fit_membrane
-from dendrogate.analysis.fit.cell import POPULATION, fitted_network
+from dendrogate.analysis.fit.cell import POPULATION, fitted_network, matched_rate_hz
 from dendrogate.analysis.fit.trace import CUT_MS
 from dendrogate.errors import located
 from dendrogate.formats.recordings import Recording, read_recording
+from dendrogate.models.cir import Membrane
 from dendrogate.network import Network, values
 from dendrogate.output import output_folder
 from dendrogate.pictured import Pictured
@@ -33,6 +34,8 @@ class Fitted(MembraneFit, Pictured):
     name: str
     recording: Recording
     network: Network | None = None
+    matched_rate_hz: float | None = None
+    """The cell's lambda, where the fitted one would not give the recording's mean rate."""
     hardware_refusal: str | None = None
     """Why the cell runs on the float backend only."""
     hardware_mv: NDArray[np.float64] | None = None
@@ -83,6 +86,10 @@ class Fitted(MembraneFit, Pictured):
             "duration_s": self.recording.duration_s,
             "fitted_s": self.trace.kept_s,
             "spikes": len(self.trace.onsets),
+            "firing_hz": self.trace.firing_hz,
+            "matched_rate_hz": self.matched_rate_hz,
+            "hum_mv": {str(hz): size for hz, size in self.trace.hum_mv.items()},
+            "tick_ms": self.network and self.network.tick_ms,
             "hardware_refusal": self.hardware_refusal,
             **self.files,
         }
@@ -93,13 +100,15 @@ class Fitted(MembraneFit, Pictured):
         lines = [
             f"{self.name}: channel {recording.channel!r}, {recording.duration_s:,.4g} s at "
             f"{recording.rate_hz:,g} Hz; spikes cut out: {len(self.trace.onsets):,}",
+            *(f"Hum taken out: {mv:.2g} mV at {hz} Hz" for hz, mv in self.trace.hum_mv.items()),
             f"Model: {self.model}",
             *(f"  - {reason}" for reason in self.reasons),
         ]
         if self.membrane is None:
             lines.append(f"The mean between spikes is {self.trace.v_mv.mean():.2f} mV.")
         if found := [f"  {key:<13}{value}" for key, value in self.estimates.items() if value]:
-            lines += ["Estimates, with 95% intervals:", *found]
+            what = "Estimates" if self.membrane else "Where and how readily spikes began"
+            lines += [f"{what}, with 95% intervals:", *found]
         if self.membrane and comparison:
             evidence = f"{comparison.slope_standard_errors:.1f} standard errors"
             lines.append(
@@ -109,6 +118,14 @@ class Fitted(MembraneFit, Pictured):
                 else f"CIR against OU: no clear rise of the diffusion with V ({evidence}), so "
                 "these data show no floor."
             )
+        if self.matched_rate_hz:
+            lines.append(
+                "The spikes are not Poisson without a reset, as the cell's are. It has rate_hz = "
+                f"{self.matched_rate_hz:.3g}, which gives the recording's mean rate of "
+                f"{self.trace.firing_hz:.3g} Hz."
+            )
+        if self.network and not self.hardware_refusal:
+            lines.append(f"The cell runs on hardware, at a tick of {self.network.tick_ms:g} ms.")
         if self.hardware_refusal:
             lines.append(f"The cell runs only with --backend float: {self.hardware_refusal}")
         lines += [f"{key.capitalize()}: {path}" for key, path in self.files.items() if path]
@@ -154,10 +171,23 @@ def fit(
         found = fit_membrane(trace, kernel_lag=kernel_lag, bandwidth_mv=bandwidth_mv)
     fitted = Fitted(**vars(found), name=Path(place).name, recording=read)
     if found.membrane is not None:
-        network, refusal = fitted_network(found.membrane, found.firing)
-        hardware_mv = None if refusal else _hardware_mv(network, found.membrane.tau_ms, seed)
-        fitted = replace(fitted, network=network, hardware_refusal=refusal, hardware_mv=hardware_mv)
+        fitted = _with_cell(fitted, found.membrane, seed)
     return fitted if out is None else _write(fitted, Path(out), str(place), seed)
+
+
+def _with_cell(fitted: Fitted, membrane: Membrane, seed: int) -> Fitted:
+    threshold_mv, rate_hz, matched = None, 0.0, None
+    if firing := fitted.firing:
+        matched = matched_rate_hz(membrane, firing, fitted.trace)
+        threshold_mv, rate_hz = firing.threshold_mv.value, matched or firing.rate_hz.value
+    network, refusal = fitted_network(membrane, threshold_mv, rate_hz)
+    return replace(
+        fitted,
+        network=network,
+        matched_rate_hz=matched,
+        hardware_refusal=refusal,
+        hardware_mv=None if refusal else _hardware_mv(network, membrane.tau_ms, seed),
+    )
 
 
 def _hardware_mv(network: Network, tau_ms: float, seed: int) -> NDArray[np.float64]:

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import dendrogate as dg
-from tests.analysis.fit.traces import cir, measured, with_spikes
+from tests.analysis.fit.traces import cir, measured, resetting, with_spikes
 
 
 def test_a_recording_becomes_a_cell_that_fires_like_it(cli):
@@ -21,6 +21,17 @@ def test_a_recording_becomes_a_cell_that_fires_like_it(cli):
     ran = cli("run", found["network"], "--ticks", 1_000_000, "--json").json
     tick_s = dg.load(found["network"]).tick_ms / 1000
     assert ran["spikes"] / (1e6 * tick_s) == pytest.approx(len(fired) / 200, rel=0.2)
+
+
+def test_a_neuron_that_resets_gives_its_membrane_and_a_cell_with_its_mean_rate():
+    rng = np.random.default_rng(3)
+    v = resetting(rng, -60)
+    fitted = dg.fit(measured(rng, v), rate_hz=1000)
+    assert fitted.tau_ms.value == pytest.approx(40, rel=0.08)
+    assert fitted.sigma2.value == pytest.approx(1.2, rel=0.15)
+    assert "not Poisson" in fitted.summary
+    spikes = dg.run(fitted.network, round(2e6 / fitted.network.tick_ms)).spike_count
+    assert spikes / 2000 == pytest.approx(np.count_nonzero(v > 0) / 400, rel=0.1)
 
 
 def test_the_hardware_distribution_is_the_fitted_law():

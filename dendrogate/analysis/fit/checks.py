@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 from dendrogate.analysis.fit.estimate import standard_error
 from dendrogate.analysis.fit.lagged import Lagged
 from dendrogate.analysis.fit.trace import Trace
-from dendrogate.models.cir import Floats, Membrane
+from dendrogate.models.cir import Cir, Floats, Membrane
 
 FEWEST_TAUS = 50
 _GROUPS = 8
 _SIMULATED = 100_000
+_NEVER = 1e-7
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,8 @@ def precision(main: Lagged) -> Check:
     return Check("precision", error, 0.25, problem)
 
 
-def across_lags(main: Lagged, others: Sequence[Lagged]) -> Check:
-    """One time constant must serve at every lag."""
+def across_lags(trace: Trace, main: Lagged, others: Sequence[Lagged]) -> Check:
+    """One time constant must serve at every lag. Cut spikes bias the long ones a little."""
     rate = 1 / main.tau_ms
     others = [fit for fit in others if fit.lag >= main.lag // 2]
     excess = np.array([1 / fit.tau_ms - rate for fit in others]) / abs(rate[0])
@@ -79,7 +80,8 @@ def across_lags(main: Lagged, others: Sequence[Lagged]) -> Check:
     ends = dict.fromkeys(taus[:1] + taus[-1:])
     found = ", ".join(f"{tau:,.1f} ms at a lag of {lag:,.4g} ms" for tau, lag in ends)
     problem = f"no single time constant: tau changes with the lag ({found or 'none is found'})"
-    return _worst("lags", np.where(lost, 0, np.abs(excess[:, 0])), 0.2 + 4 * errors, problem)
+    tolerance = 0.15 + min(0.15, 2 * len(trace.onsets) / (abs(rate[0]) * trace.kept_s * 1000))
+    return _worst("lags", np.where(lost, 0, np.abs(excess[:, 0])), tolerance + 4 * errors, problem)
 
 
 def correlation(trace: Trace, membrane: Membrane, noise_mv: float) -> Check:
@@ -94,7 +96,7 @@ def correlation(trace: Trace, membrane: Membrane, noise_mv: float) -> Check:
         f"a rhythm or a slow process: the autocorrelation at {lags[at] * trace.step_ms:.4g} ms is "
         f"{found[at]:.2f}, where the model has {expected[at]:.2f}"
     )
-    limit = 0.06 + 4 / math.sqrt(taus) + len(trace.onsets) / taus
+    limit = 0.03 + 4 / math.sqrt(taus) + 2 * len(trace.onsets) / taus
     return Check("correlation", float(abs(found[at] - expected[at])), limit, problem)
 
 
@@ -136,12 +138,31 @@ def law(trace: Trace, membrane: Membrane, noise_mv: float) -> Check:
     return Check("law", distance, limit, problem)
 
 
+def excursions(trace: Trace, membrane: Membrane, noise_mv: float) -> Check:
+    """One burst or plateau can set every estimate, yet take too little time to show in the law."""
+    v = trace.v_mv[:: 1 + len(trace.v_mv) // 500_000]
+    levels = np.linspace(v.min(), v.max(), 400)
+    below = measured_cdf(levels, membrane, noise_mv)
+    possible = levels[(below > _NEVER) & (below < 1 - _NEVER)]
+    slack = 2 * (levels[1] - levels[0])
+    low, high = possible.min(initial=np.inf) - slack, possible.max(initial=-np.inf) + slack
+    if isinstance(membrane, Cir):
+        low = min(low, membrane.floor_mv - math.sqrt(membrane.variance_mv2))
+    share = float(np.mean((v < low) | (v > high)))
+    problem = (
+        f"V spends {share:.1%} of the time where the model never goes, as in a burst, a plateau or "
+        "an after-potential; fit a stretch without them, or lengthen --cut-ms"
+    )
+    return Check("excursions", share, 0.003, problem)
+
+
 def residuals(trace: Trace, main: Lagged, membrane: Membrane, noise_mv: float) -> list[Check]:
     """What the membrane fails to predict must not depend on the time or the voltage, and must be
     distributed as in a simulation of it."""
     earlier, now, later = main.windows(trace)
     decay, mean = float(membrane.decay(main.lag_ms)), membrane.mean_mv
-    sd, blur = math.sqrt(membrane.variance_mv2), noise_mv**2 * (1 + decay**2)
+    sd, centre = math.sqrt(membrane.variance_mv2), now.mean()
+    noise_slope = main.noise_slope_mv[0] if isinstance(membrane, Cir) else 0.0
     error = later - mean - decay * (now - mean)
     edges = np.quantile(earlier[:: 1 + len(now) // 100_000], np.arange(1, _GROUPS) / _GROUPS)
     level = np.searchsorted(edges, earlier)
@@ -157,9 +178,11 @@ def residuals(trace: Trace, main: Lagged, membrane: Membrane, noise_mv: float) -
         v, bias, square = (
             np.bincount(group, x)[used] / count[used] for x in (now, error, error**2)
         )
-        own = np.maximum(membrane.step_variance(v, mean, main.lag_ms), 1e-12)
+        own = np.maximum(membrane.step_variance(v, mean, main.lag_ms), ((1 - decay) * sd) ** 2 / 4)
+        noise = main.noise_mv2[0] + noise_slope * (v - centre)
+        blur = np.maximum(noise * (1 + decay**2), -own / 2)
         scale, independent = (1 - decay) * sd, count[used] / overlap
-        chance = np.sqrt((own + blur / overlap) / independent) / scale
+        chance = np.sqrt((own + np.maximum(blur, 0) / overlap) / independent) / scale
         return bias / scale, chance, square / (own + blur) - 1, np.sqrt(3 / independent)
 
     shift, shift_error, power, power_error = departures(period)

@@ -10,6 +10,7 @@ from dendrogate.analysis.fit import checks
 from dendrogate.analysis.fit.checks import Check
 from dendrogate.analysis.fit.estimate import Estimate, jackknife, standard_error
 from dendrogate.analysis.fit.firing import Firing, fit_firing
+from dendrogate.analysis.fit.hum import without_hum
 from dendrogate.analysis.fit.kernel import KernelEstimates, kernel_estimates
 from dendrogate.analysis.fit.lagged import Lagged, fit_lag, time_scale_ms
 from dendrogate.analysis.fit.trace import Trace
@@ -19,6 +20,8 @@ CIR_EVIDENCE = 3.5
 """CIR is chosen when the diffusion rises with V by this many standard errors."""
 _LAGS_PER_TAU = 10
 _FEWEST_SAMPLES = 500
+_HARMLESS_SPIKES_PER_LAG = 0.2
+_CLEARANCE_SDS, _MOST_AVOIDED = 2.7, 0.7
 
 
 @dataclass(frozen=True)
@@ -64,10 +67,11 @@ def fit_membrane(
     trace: Trace, *, kernel_lag: int | None = None, bandwidth_mv: float | None = None
 ) -> MembraneFit:
     """Fit the trace. The two options shape only the kernel estimates, not the parameters."""
+    trace = without_hum(trace)
     varied = len(trace.v_mv) >= _FEWEST_SAMPLES and np.ptp(trace.v_mv) > 0
     scale_ms = time_scale_ms(trace) if varied else None
     lag = trace.samples((scale_ms or 0) / _LAGS_PER_TAU)
-    lag = min(lag, _longest_lag(trace))
+    lag = max(2, min(lag, _longest_lag(trace)))
     kernel = kernel_estimates(
         trace,
         min(lag, trace.samples(20.0)) if kernel_lag is None else kernel_lag,
@@ -85,12 +89,14 @@ def fit_membrane(
         ),
         firing=fit_firing(trace, _noise_mv(fits[0])),
     )
-    tau_ms, variance = float(main.tau_ms[0]), float(main.variance_mv2[0])
     enough = checks.length(trace, scale_ms)
     if not enough.passed:
         relaxing = [fit for fit in fits if fit.tau_ms[0] > 0] or fits
         steadiest = min(relaxing, key=lambda fit: standard_error(fit.tau_ms) / fit.tau_ms[0])
-        return replace(found, checks=(enough, checks.across_lags(steadiest, relaxing)))
+        return replace(found, checks=(enough, checks.across_lags(trace, steadiest, relaxing)))
+    lags = checks.across_lags(trace, main, fits)
+    main = _clear_of_threshold(trace, main, found.firing)
+    tau_ms, variance = float(main.tau_ms[0]), float(main.variance_mv2[0])
     if not (0 < tau_ms < math.inf and variance > 0):
         problem = "V does not relax to a mean as a diffusion does: it oscillates, ramps or steps"
         return replace(found, checks=(enough, Check("relaxation", 1, 0, problem)))
@@ -98,11 +104,12 @@ def fit_membrane(
     verdicts = (
         checks.length(trace, max(tau_ms, scale_ms)),
         checks.sampling(trace, tau_ms),
-        checks.across_lags(main, fits),
+        lags,
         *checks.residuals(trace, main, membrane, _noise_mv(main)),
         checks.correlation(trace, membrane, _noise_mv(main)),
         checks.fast_process(trace, main),
         checks.law(trace, membrane, _noise_mv(main)),
+        checks.excursions(trace, membrane, _noise_mv(main)),
         checks.precision(main),
     )
     found = replace(found, checks=verdicts, comparison=comparison)
@@ -140,13 +147,28 @@ def _bandwidth_mv(trace: Trace) -> float:
 def _ladder(trace: Trace, main: Lagged, scale_ms: float) -> list[Lagged]:
     """Fits at doubling lags, from a millisecond up to about 2 tau."""
     fits = [main]
-    while (lag := fits[0].lag // 2) >= trace.samples(1.0):
+    while (lag := fits[0].lag // 2) >= max(2, trace.samples(1.0)):
         if not (fit := fit_lag(trace, lag, lag)):
             break
         fits.insert(0, fit)
     while fits[-1].lag_ms <= scale_ms and (fit := fit_lag(trace, 2 * fits[-1].lag, main.gap)):
         fits.append(fit)
     return fits
+
+
+def _clear_of_threshold(trace: Trace, main: Lagged, firing: Firing | None) -> Lagged:
+    """Where firing is prompt, the paths that rise past KE are the ones that get cut, and the rest
+    seem to fall back too fast. So fit only the windows that begin well away from it."""
+    if firing is None or firing.rate_hz.value * main.lag_ms / 1000 < _HARMLESS_SPIKES_PER_LAG:
+        return main
+    if not (main.tau_ms[0] > 0 and main.variance_mv2[0] > 0):
+        return main
+    level, decay = firing.threshold_mv.value, math.exp(-2 * main.lag_ms / main.tau_ms[0])
+    rise = max(0, main.sigma2[0] * (level - main.mean_mv[0]))
+    wander_mv = math.sqrt((1 - decay) * (main.variance_mv2[0] * (1 + decay) + rise * decay))
+    distances = np.abs(trace.v_mv[:: 1 + len(trace.v_mv) // 100_000] - level)
+    reach = min(_CLEARANCE_SDS * wander_mv, float(np.quantile(distances, _MOST_AVOIDED)))
+    return fit_lag(trace, main.lag, main.gap, (level - reach, level + reach)) or main
 
 
 def _noise_mv(fit: Lagged) -> float:
@@ -156,7 +178,7 @@ def _noise_mv(fit: Lagged) -> float:
 def _choose(trace: Trace, main: Lagged) -> tuple[Membrane, Comparison]:
     mean, tau, sigma2 = (float(x[0]) for x in (main.mean_mv, main.tau_ms, main.sigma2))
     ou = Ou(mean_mv=mean, tau_ms=tau, sigma2=2 * float(main.variance_mv2[0]))
-    evidence, noise_mv = sigma2 / standard_error(main.sigma2), _noise_mv(main)
+    evidence, noise_mv = float(main.rise_mv[0]) / standard_error(main.rise_mv), _noise_mv(main)
     comparison = Comparison(evidence, None, checks.law_distance(trace.v_mv, ou, noise_mv))
     if not sigma2 > 0:
         return ou, comparison

@@ -1,6 +1,6 @@
 """A recording with its spikes cut out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,9 @@ class Trace:
     kept: NDArray[np.bool_]
     onsets: NDArray[np.intp]
     """For each spike, the last sample before its upstroke."""
+    sweep_starts: NDArray[np.intp]
+    hum_mv: dict[int, float] = field(default_factory=dict)
+    """By frequency in Hz, the amplitude of the mains hum that has been subtracted."""
 
     @cached_property
     def v_mv(self) -> Floats:
@@ -41,9 +44,18 @@ class Trace:
     def kept_s(self) -> float:
         return len(self.v_mv) * self.step_ms / 1000
 
+    @cached_property
+    def recorded_s(self) -> float:
+        return int(np.count_nonzero(np.isfinite(self.recorded_mv))) * self.step_ms / 1000
+
     @property
     def cut_share(self) -> float:
-        return 1 - len(self.v_mv) / np.count_nonzero(np.isfinite(self.recorded_mv))
+        return 1 - self.kept_s / self.recorded_s
+
+    @property
+    def firing_hz(self) -> float:
+        """The mean rate of spikes."""
+        return len(self.onsets) / self.recorded_s
 
     def samples(self, duration_ms: float) -> int:
         """A duration as a whole number of samples, at least 1."""
@@ -82,7 +94,8 @@ def cut_spikes(
         raise InputError(f"--cut-ms must be 0 or more, not {cut_ms:g}")
     v = np.concatenate([part for sweep in recording.sweeps_mv for part in (sweep, [np.nan])])
     v[np.isinf(v)] = np.nan
-    whole = Trace(v, 1000 / recording.rate_hz, np.isfinite(v), np.empty(0, np.intp))
+    firsts = np.cumsum([0, *(len(sweep) + 1 for sweep in recording.sweeps_mv[:-1])])
+    whole = Trace(v, 1000 / recording.rate_hz, np.isfinite(v), np.empty(0, np.intp), firsts)
     reach = max(2, whole.samples(_RISE_MS))
     if spike_mv is None:
         inside = v > np.median(whole.v_mv[:: 1 + len(whole.v_mv) // _ENOUGH]) + _HEIGHT_MV
@@ -102,7 +115,7 @@ def cut_spikes(
         kept[first:last] = False
     if not kept.any() or (spike_mv is not None and inside.mean() > 0.5):
         raise InputError("the spikes would take up the trace; raise --spike-mv or lower --cut-ms")
-    return Trace(v, whole.step_ms, kept, onsets[onsets >= 0])
+    return replace(whole, kept=kept, onsets=onsets[onsets >= 0])
 
 
 def _feet(v: Floats, starts: NDArray[np.intp], lag: int, reach: int) -> NDArray[np.intp]:

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.signal import lfilter
+from scipy.signal import bessel, lfilter
 
 from dendrogate.analysis.fit import cut_spikes, fit_membrane, kernel_estimates
 from dendrogate.formats.recordings import Recording
@@ -39,6 +39,27 @@ def test_coarse_levels_filtered_noise_gaps_and_sweeps_do_no_harm(neuron):
     v = np.round(2 * (neuron + lfilter([1, 0.5], 1, rng.normal(0, 0.2, len(neuron))))) / 2
     v[rng.integers(len(v), size=300)] = np.nan
     assert_recovered(fit(*rng.permutation(v.reshape(200, -1))))
+
+
+def test_an_amplifiers_filter_does_not_bias_the_floor():
+    rng = np.random.default_rng(7)
+    v = measured(rng, cir(rng, 100, tau=10, step=0.1), 0.4) + 64
+    filtered = lfilter(*bessel(4, 300, fs=10_000, norm="mag"), v) - 64
+    found = fit(filtered[::10])
+    assert found.tau_ms.value == pytest.approx(10, rel=0.05)
+    assert found.sigma2.value == pytest.approx(1.2, rel=0.1)
+    assert found.floor_mv.value == pytest.approx(-70, abs=0.6)
+
+
+@pytest.mark.parametrize(("hz", "sweeps"), [(50, 1), (60, 160)])
+def test_mains_hum_is_taken_out(neuron, hz, sweeps):
+    rng = np.random.default_rng(8)
+    phase = 2 * np.pi * np.cumsum(hz + 0.05 * np.sin(np.arange(len(neuron)) / 9000)) / 1000
+    v = measured(rng, neuron) + 0.6 * np.sin(phase) + 0.2 * np.sin(3 * phase)
+    found = fit(*rng.permutation(v.reshape(sweeps, -1)))
+    assert_recovered(found)
+    assert found.trace.hum_mv == pytest.approx({hz: 0.6, 3 * hz: 0.2}, rel=0.1)
+    assert not fit(measured(rng, neuron)).trace.hum_mv
 
 
 @pytest.mark.parametrize(("threshold", "rate_hz"), [(-61, 10), (-62, 30), (-60, 100)])

@@ -14,6 +14,17 @@ def cir(rng, seconds=400, *, tau=40, sigma2=1.2, height=6, floor=-70, step=1.0):
     return floor + np.array(path)
 
 
+def resetting(rng, threshold, reset=-67.0):
+    """The neuron of `cir`, with a one-sample spike and a reset whenever it passes the threshold."""
+    decay = np.exp(-1 / 40)
+    c, x, path = 1.2 * (1 - decay) / 4, 6.0, []
+    for _ in range(400_000):
+        x = c * rng.noncentral_chisquare(20, x * decay / c)
+        path.append(10.0 if x - 70 > threshold else x - 70)
+        x = reset + 70 if x - 70 > threshold else x
+    return np.array(path)
+
+
 def ou(rng, seconds=200, *, tau=20, sd=2, mean=-60, step=1.0):
     decay = np.exp(-step / tau)
     kicks = rng.normal(0, sd * np.sqrt(1 - decay**2), round(seconds * 1000 / step))
@@ -55,6 +66,7 @@ NEITHER = {
     "step": lambda rng: ou(rng) + 3 * (_seconds() > 100),
     "two time constants": lambda rng: ou(rng, tau=10) + ou(rng, tau=300, mean=0),
     "fast and slow": lambda rng: ou(rng, tau=3, sd=1.5) + ou(rng, tau=600, mean=0),
+    "a faint slow process": lambda rng: ou(rng) + ou(rng, tau=1000, sd=0.9, mean=0),
     "smooth": lambda rng: -60 + lfilter([0.1], [1, -0.9], ou(rng, mean=0)),
     "telegraph": lambda rng: -70 + 10.0 * (np.cumsum(rng.random(200_000) < 0.005) % 2),
     "up and down states": lambda rng: ou(rng) + 10 * (np.cumsum(rng.random(200_000) < 0.002) % 2),
@@ -62,5 +74,8 @@ NEITHER = {
     "double well": lambda rng: _euler(rng, 200_000, lambda x: (x - x**3 / 4) / 30, lambda x: 0.2),
     "ceiling": lambda rng: -130 - cir(rng, 100),
     "growing noise": lambda rng: -60 + ou(rng, mean=0) * (0.5 + _seconds() / 200),
+    "one burst": lambda rng: (
+        ou(rng, 100, tau=200, sd=0.5) + lfilter([15], [1, -0.999], _seconds(100_000) == 30)
+    ),
     "too short": lambda rng: cir(rng, 1),
 }
