@@ -37,14 +37,15 @@ def network(groups: int, neurons: int, bits: int | None) -> dg.Network:
     )
 
 
-def learn(learner: dg.Network, backend: str, seed: int) -> np.ndarray:
+def learn(learner: dg.Network, backend: str, seed: int, arch: str | None = None) -> np.ndarray:
     """Show the groups for 10 minutes; give the rates in the last one, as groups x neurons."""
     rng, groups = np.random.default_rng(seed), learner.sizes["groups"] // LINES
     order, ticks = rng.integers(groups, size=10 * MINUTE), 10 * MINUTE * SHOWN_MS
     tick, line = np.nonzero(rng.random((ticks, LINES), np.float32) < RATE_HZ / 1000)
     events = {"groups": (tick, line + LINES * order[tick // SHOWN_MS])}
     shown = dg.Spikes.from_events(learner.driven_inputs, events)
-    tick, neuron = dg.run(learner, ticks, inputs=shown, seed=seed, backend=backend).spikes.of("out")
+    result = dg.run(learner, ticks, inputs=shown, seed=seed, backend=backend, arch=arch)
+    tick, neuron = result.spikes.of("out")
     rates_hz = np.zeros((len(order), learner.neurons))
     np.add.at(rates_hz, (tick // SHOWN_MS, neuron), 1000 / SHOWN_MS)
     return np.array([rates_hz[-MINUTE:][order[-MINUTE:] == k].mean(axis=0) for k in range(groups)])
