@@ -19,7 +19,7 @@ from dendrogate.network import Network, values
 from dendrogate.output import Output, output_folder
 from dendrogate.progress import Progress
 from dendrogate.sim.bench.build import SIMULATORS, Simulator, build
-from dendrogate.sim.cosim import cosimulate, quicker_simulator
+from dendrogate.sim.cosim import cosimulate, pinpointed, quicker_simulator
 from dendrogate.sim.coverage import Coverage, CoverageMeter
 from dendrogate.sim.designs import Arch, Subject, arch_of, profile_words, subject_for
 from dendrogate.sim.excerpt import Excerpt, excerpt
@@ -223,8 +223,11 @@ def cosim(
             _check_compiles(subject, simulator, Path(verilog))
         watcher = _Watcher(mapped, stimulus.ticks)
         verdict = cosimulate(subject, stimulus, simulator, watch=watcher)
+        mismatch = None
+        if verdict.mismatch is not None:
+            mismatch, stimulus = pinpointed(subject, stimulus, simulator, verdict)
         result = CosimResult(
-            ticks=verdict.ticks if verdict.mismatch is None else verdict.mismatch.tick,
+            ticks=verdict.ticks if mismatch is None else mismatch.tick,
             cycles=verdict.cycles,
             spikes=watcher.spikes,
             arch=subject.arch,
@@ -232,7 +235,7 @@ def cosim(
             netlist=family,
             cells=cells,
             signals=tuple(signal for signal in SIGNALS if signal in watcher.signals),
-            mismatch=verdict.mismatch,
+            mismatch=mismatch,
             coverage=watcher.meter.result(),
             excerpt=watcher.excerpts[-1],
         )

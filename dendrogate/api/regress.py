@@ -10,12 +10,14 @@ from pathlib import Path
 from dendrogate import tools
 from dendrogate.api.cosim import check_choices, command
 from dendrogate.api.networks import mapped_network
-from dendrogate.errors import InputError
+from dendrogate.errors import InputError, located
 from dendrogate.executor import Executor
 from dendrogate.formats.spike_writer import write_spikes
 from dendrogate.mapping import MappedNetwork
 from dendrogate.network import values
+from dendrogate.network.reader import read_toml
 from dendrogate.output import Output, output_folder
+from dendrogate.progress import Progress
 from dendrogate.sim.bench.build import SIMULATORS, Simulator
 from dendrogate.sim.designs import Arch, profile_text
 from dendrogate.sim.regression import plan
@@ -29,6 +31,8 @@ log = logging.getLogger(__name__)
 DEFAULT_NETWORKS = 40
 MOST_NETWORKS = 100_000
 MOST_TICKS = 1_000_000
+_NETWORK_KEYS = {"populations", "cells", "connections"}
+"""These tell a network, even a broken one, from other TOML files such as pyproject.toml."""
 
 
 def regress(
@@ -70,13 +74,23 @@ def regress(
             drawn = executor.map(draw, range(count), unit="networks drawn")
             cases = plan.random_cases(drawn, ticks=ticks, arch=arch, simulator=simulator)
         versions = tools.versions(*{SIMULATORS[case.simulator]: None for case in cases})
-        results = list(zip(cases, executor.map(check, cases, unit="cases"), strict=True))
+        results = _checked(cases, executor)
         failed = [result for result in results if result[1].status in ("failed", "error")]
         regression = Regression(results, _shrunk(failed, shrink, executor))
         if output is not None:
             output.record |= {"passed": regression.passed, "tools": versions}
             regression = _written(regression, output)
     return regression
+
+
+def _checked(cases: Sequence[Case], executor: Executor) -> list[tuple[Case, Outcome]]:
+    results, progress = [], Progress(len(cases), "cases")
+    for case, outcome in zip(cases, executor.each(check, cases), strict=True):
+        results.append((case, outcome))
+        if outcome.status in ("failed", "error"):
+            log.info(Failure(case, case, outcome, shrunk=False))
+        progress.reached(len(results))
+    return results
 
 
 def _read_folder(folder: Path, out: str | Path | None) -> dict[str, MappedNetwork]:
@@ -89,6 +103,10 @@ def _read_folder(folder: Path, out: str | Path | None) -> dict[str, MappedNetwor
             paths = [path for path in paths if not path.resolve().is_relative_to(ours)]
     names = {path.relative_to(folder).as_posix(): path for path in paths}
     shown = {name: path for name, path in names.items() if "/." not in f"/{name}"}
+    for name, path in list(shown.items()):
+        with located(path):
+            if not _NETWORK_KEYS & read_toml(path).keys():
+                log.info(f"{shown.pop(name)} is not a network file, so it is left out.")
     if not shown:
         raise InputError(f"{folder} has no network files (*.toml)")
     return {name: mapped_network(path) for name, path in shown.items()}
@@ -126,9 +144,10 @@ def _saved(case: Case, place: Path, output: Output) -> str:
     """Write the case's files, and give the command that runs them."""
     (output.staging / place).mkdir(parents=True)
     case.network.save(output.staging / place / "network.toml")
-    write_spikes(output.staging / place / "stimulus.csv", case.spikes, case.network.tick_ms)
+    if case.spikes is not None:
+        write_spikes(output.staging / place / "stimulus.csv", case.spikes, case.network.tick_ms)
     options = {
-        "--input": output.folder / place / "stimulus.csv",
+        "--input": case.spikes is not None and output.folder / place / "stimulus.csv",
         "--reset-at": ",".join(map(str, case.resets)),
         "--back-pressure": case.back_pressure,
         "--board": None if case.profile else case.board,

@@ -16,7 +16,7 @@ def model_against_rtl(excerpt: Excerpt, mismatch: Mismatch | None = None) -> Fig
     ticks, neurons = np.array(excerpt.ticks), np.array(excerpt.neurons)
     column = int(excerpt.model_spikes.sum(axis=0).argmax())
     if mismatch is not None and mismatch.group == excerpt.population:
-        column = excerpt.neurons.index(mismatch.index)
+        column = int(np.argmin(abs(neurons - (mismatch.index or 0))))
 
     tick, neuron = np.nonzero(excerpt.model_spikes)
     raster.vlines(ticks[tick], neurons[neuron] - 0.4, neurons[neuron] + 0.4, color=BLUE, lw=1.2)

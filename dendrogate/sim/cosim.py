@@ -1,7 +1,7 @@
 """Co-simulation: a design and the integer model, side by side, block by block."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,22 +15,27 @@ from dendrogate.sim.stimulus import FIRST_TICKS, Block, Stimulus
 
 _BLOCK_WORDS: dict[Simulator, int] = {"icarus": 1 << 17, "verilator": 1 << 20}
 _WAVEFORM_TICKS = 64
-_ICARUS_WORK = 3e9
-"""Clocks times characters of Verilog that Icarus simulates while Verilator would be compiling."""
+_ICARUS_WORK, _ICARUS_CLOCKS = 1.5e9, 15_000
+"""While Verilator compiles, Icarus does this many clocks times characters, and this many clocks."""
+_MOST_CUTS = 128
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """``ticks`` and ``cycles`` are what was simulated; a mismatch ends it with its block."""
+    """``ticks`` and ``cycles`` are what was simulated; a mismatch ends it with its block.
+
+    Every signal agreed after ``agreed`` ticks.
+    """
 
     ticks: int
     cycles: int
     mismatch: Mismatch | None
+    agreed: int
 
 
 def quicker_simulator(player: Player, ticks: int) -> Simulator:
     """Icarus starts at once, and Verilator runs far faster."""
-    work = ticks * player.clocks_per_tick * len(player.bench.verilog)
+    work = (ticks * player.clocks_per_tick - _ICARUS_CLOCKS) * len(player.bench.verilog)
     return "icarus" if work < _ICARUS_WORK else "verilator"
 
 
@@ -71,8 +76,8 @@ def play(
             watch(expected, observed, mismatch)
         ticks, cycles = ticks + block.ticks, cycles + observed.cycles
         if mismatch is not None:
-            return Verdict(ticks, cycles, mismatch)
-    return Verdict(ticks, cycles, None)
+            return Verdict(ticks, cycles, mismatch, block.start)
+    return Verdict(ticks, cycles, None, ticks)
 
 
 def cosimulate(
@@ -92,3 +97,29 @@ def cosimulate(
         steps = blocks(subject, stimulus, simulator)
         model = Reference(subject.mapped, subject.seed).step
         return play(subject, player, simulation, stimulus, steps, model, watch)
+
+
+def pinpointed(
+    subject: Subject, stimulus: Stimulus, simulator: Simulator, verdict: Verdict
+) -> tuple[Mismatch, Stimulus]:
+    """The very first mismatch of a failed run, and a stimulus that shows it.
+
+    Saturations, and a core's weights, are read only now and then, and may have gone wrong earlier.
+    So the run is repeated with more readings, until there is one in each tick before the mismatch.
+    """
+    found = verdict.mismatch
+    assert found is not None
+    sampled = found.signal == "saturations" or (
+        subject.arch == "core" and bool(subject.mapped.network.rules)
+    )
+    agreed = verdict.agreed
+    while sampled and agreed < found.tick:
+        step = -(-(found.tick - agreed) // _MOST_CUTS)
+        cuts = *range(agreed, found.tick, step), found.tick, found.tick + 1
+        finer = replace(stimulus, cuts=cuts)
+        again = cosimulate(subject, finer, simulator, cocotb=False)
+        # A fault that depends on timing may not show with the pauses that readings add.
+        if again.mismatch is None or again.mismatch.tick > found.tick:
+            break
+        found, stimulus, agreed, sampled = again.mismatch, finer, again.agreed, step > 1
+    return found, stimulus

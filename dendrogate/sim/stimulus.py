@@ -35,23 +35,25 @@ class Stimulus:
     """``events(start, stop)`` gives the driven inputs' events in those ticks.
 
     The design is reset before each tick of ``resets``. With ``back_pressure`` the bench also pauses
-    between ticks and refuses outputs, in a seeded pattern that must change no result.
+    between ticks and refuses outputs, in a seeded pattern that must change no result. A block
+    ends before each tick of ``cuts``, so that what is read only at a block's end is seen there.
     """
 
     ticks: int
     events: Callable[[int, int], Spikes]
     resets: tuple[int, ...] = ()
     back_pressure: bool = False
+    cuts: tuple[int, ...] = ()
 
     def blocks(self, most_ticks: int, first_ticks: int = FIRST_TICKS) -> Iterator[Block]:
         """Blocks start short and double, so that an early fault is reported at once."""
         size = min(first_ticks, most_ticks)
-        for first, end in pairwise(sorted({0, *self.resets, self.ticks})):
+        for first, end in pairwise(sorted({0, *self.resets, *self.cuts, self.ticks})):
             start = first
             while start < end:
                 stop = min(start + size, end)
                 spikes = moved(self.events(start, stop), -start)
-                yield Block(start, stop - start, spikes, reset=start == first)
+                yield Block(start, stop - start, spikes, reset=start in (0, *self.resets))
                 start, size = stop, min(2 * size, most_ticks)
 
 
@@ -60,7 +62,8 @@ def moved(spikes: Spikes, ticks: int) -> Spikes:
     return Spikes(spikes.sizes, spikes.tick + ticks, spikes.line) if ticks else spikes
 
 
-def _joined(sizes: dict[str, int], parts: list[Spikes]) -> Spikes:
+def joined(sizes: dict[str, int], parts: list[Spikes]) -> Spikes:
+    """One part after another."""
     parts = [Spikes.none(sizes), *parts]
     ticks, lines = zip(*((part.tick, part.line) for part in parts), strict=True)
     return Spikes(sizes, np.concatenate(ticks), np.concatenate(lines))
@@ -100,7 +103,7 @@ def own_stimulus(mapped: MappedNetwork, ticks: int | None, seed: int) -> Stimulu
     lines = sum(sizes.values())
     aimed, aimed_ticks = aimed_events(mapped, seed)
     prelude = np.repeat([False, True, False], [4, 4, 4])[:, None].repeat(lines, axis=1)
-    opening = _joined(sizes, [from_raster(sizes, prelude), moved(aimed, len(prelude))])
+    opening = joined(sizes, [from_raster(sizes, prelude), moved(aimed, len(prelude))])
     random_from = len(prelude) + aimed_ticks
     longest_lag = max((projection.lag for projection in mapped.projections), default=0)
     ticks = ticks or random_from + _RANDOM_TICKS + 2 * longest_lag
@@ -114,7 +117,7 @@ def own_stimulus(mapped: MappedNetwork, ticks: int | None, seed: int) -> Stimulu
     def events(start: int, stop: int) -> Spikes:
         first, last = (max(0, tick - random_from) // epoch_ticks for tick in (start, stop - 1))
         parts = [opening, *map(epoch, range(first, last + 1))]
-        return _joined(sizes, [part.between(start, stop) for part in parts])
+        return joined(sizes, [part.between(start, stop) for part in parts])
 
     reset = ticks - min(ticks // 8, _RANDOM_TICKS // 8)
     return Stimulus(ticks, events, (reset,) if reset < ticks else (), back_pressure=True)

@@ -71,9 +71,9 @@ class Streamed:
         watch_bits: int = 0,
         connections: Sequence[str] = (),
     ) -> None:
-        self._network, self._program = network, program
+        self._network, self.program = network, program
         self._watched = [part for part in watched if part.signal in wanted.every_tick]
-        self._watch_rows = watch_rows if self._watched else 0
+        self.watch_rows = watch_rows if self._watched else 0
         self._stop_always = "v" in wanted.every_tick and all(p.signal != "v" for p in self._watched)
         signals = {*wanted.at_end, *(["v"] if self._stop_always else [])}
         self._readouts: dict[Key, Any] = {SATURATIONS: program.saturations}
@@ -115,13 +115,13 @@ class Streamed:
         reset = commands(Command.RESET, [0] * _RESET_CLOCKS)
         writes = [
             commands(Command.WRITE, words, first + np.arange(len(words)))
-            for first, words in self._program.writes
+            for first, words in self.program.writes
         ]
         return [*begun, reset, commands(Command.STALL), *writes]
 
     def rows(self, block: Block, pressure: np.random.Generator | None) -> Rows:
         ticks, spikes = block.ticks, block.spikes
-        words = events.encode(spikes.tick, self._program.input_lines[spikes.line], ticks)
+        words = events.encode(spikes.tick, self.program.input_lines[spikes.line], ticks)
         ends = np.flatnonzero(words >= events.LAST) + 1
         stops = np.arange(ticks) if self._stop_always else np.array([ticks - 1])
         places, extras = [], []
@@ -160,10 +160,10 @@ class Streamed:
         watch = results[kinds == Report.WATCH]
         if violation is None and ticks != block.ticks:
             violation = f"{ticks:,} ticks ended where {block.ticks:,} were begun"
-        if violation is None and len(watch.values) != ticks * self._watch_rows:
+        if violation is None and len(watch.values) != ticks * self.watch_rows:
             violation = f"watch gave {len(watch.values):,} rows in {ticks:,} ticks"
         if violation is not None:
-            shown = len(watch.values) // self._watch_rows if self._watch_rows else ticks
+            shown = len(watch.values) // self.watch_rows if self.watch_rows else ticks
             ticks = min(ticks, shown, block.ticks - 1)
 
         tick, line = events.decode(words)
@@ -183,7 +183,7 @@ class Streamed:
     def _from_watch(self, watch: Results, ticks: int) -> list[Seen]:
         if not self._watched:
             return []
-        by_tick = watch[: ticks * self._watch_rows].joined(self._watch_rows)
+        by_tick = watch[: ticks * self.watch_rows].joined(self.watch_rows)
         return [
             seen_in(
                 by_tick,
@@ -217,7 +217,7 @@ class Streamed:
     ) -> list[Seen]:
         """Saturations as one count, and V by population."""
         if key == SATURATIONS:
-            blurred = None if unknown is None else unknown.any(axis=1, keepdims=True)
+            blurred = None if unknown is None else unknown.sum(axis=1, keepdims=True)
             return [Seen(key, values.sum(axis=1, keepdims=True), blurred, at)]
         if key.signal != "v":
             return [Seen(key, values, unknown, at)]

@@ -45,7 +45,10 @@ def _concatenation(names: Sequence[str], used: int, words: int) -> str:
 
 
 class Strobed:
-    """A `Player`. ``connections`` are more of the top module's ports, in Verilog."""
+    """A `Player`. ``connections`` are more of the top module's ports, in Verilog.
+
+    A result holds ``done`` and the probes of `every_tick`; those of `closing` end a block.
+    """
 
     def __init__(
         self,
@@ -55,15 +58,15 @@ class Strobed:
         wanted: Wanted = EVERYTHING,
         connections: Sequence[str] = (),
     ) -> None:
-        self._network, self.clocks_per_tick = network, ports.clocks_per_tick
+        self._network, self.ports, self.clocks_per_tick = network, ports, ports.clocks_per_tick
         spikes = {probe.group: probe for probe in ports.probes if probe.signal == "spike"}
         self._spikes = [spikes[name] for name in network.populations]
         others = [probe for probe in ports.probes if probe.signal != "spike"]
         self._each = [probe for probe in others if probe.signal in wanted.every_tick]
-        self._closing = [p for p in others if p.signal in wanted.at_end and p not in self._each]
-        every_tick = [*self._spikes, *self._each]
-        words = _words(1 + _bits(every_tick))
-        self._closing_rows = -(-_words(_bits(self._closing)) // words)
+        self.closing = [p for p in others if p.signal in wanted.at_end and p not in self._each]
+        self.every_tick = [*self._spikes, *self._each]
+        words = _words(1 + _bits(self.every_tick))
+        self._closing_rows = -(-_words(_bits(self.closing)) // words)
 
         wired = [f".{name}({name})" for name in ("clk", "rst", "tick", "done")]
         driven = Spikes.none(network.driven_inputs)
@@ -71,17 +74,19 @@ class Strobed:
             wired.append(
                 f".{ports.inputs[name]}(row[{_FIRST_INPUT + driven.first_line(name)}+:{size}])"
             )
-        shown = [*every_tick, *self._closing]
+        shown = [*self.every_tick, *self.closing]
         wired += [f".{probe.port}(probe_{probe.port})" for probe in shown] + [*connections]
         wires = [f"wire [{probe.count * probe.bits - 1}:0] probe_{probe.port};" for probe in shown]
         macros = {
             "DESIGN": "\n".join([*wires, f"{TOP} dut (", ",\n".join(wired), ");"]),
             "RESULT": _concatenation(
-                ["done", *(f"probe_{p.port}" for p in every_tick)], 1 + _bits(every_tick), words
+                ["done", *(f"probe_{p.port}" for p in self.every_tick)],
+                1 + _bits(self.every_tick),
+                words,
             ),
             "CLOSING": _concatenation(
-                [f"probe_{p.port}" for p in self._closing],
-                _bits(self._closing),
+                [f"probe_{p.port}" for p in self.closing],
+                _bits(self.closing),
                 self._closing_rows * words,
             ),
             "CLOSING_ROWS": self._closing_rows,
@@ -135,7 +140,7 @@ class Strobed:
             seen += self._unpack(body, self._spikes, 1)
         if violation is None:
             closing = results[-self._closing_rows :].joined(self._closing_rows)
-            seen += self._unpack(closing, self._closing, 0, np.array([ticks - 1]))
+            seen += self._unpack(closing, self.closing, 0, np.array([ticks - 1]))
         return Observed(ticks, self._spikes_of(body.values), seen, self._clocks, violation)
 
     def _spikes_of(self, rows: Rows) -> Spikes:

@@ -16,12 +16,15 @@ from dendrogate.sim.bench.build import Simulator
 from dendrogate.sim.cosim import cosimulate
 from dendrogate.sim.designs import Arch, Subject, subject_for
 from dendrogate.sim.scoreboard import Mismatch
-from dendrogate.sim.stimulus import Stimulus, from_raster, moved, random_raster
+from dendrogate.sim.stimulus import Stimulus, from_raster, moved, own_stimulus, random_raster
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Case:
-    """``profile`` is the identity of a core that the network shares with others."""
+    """``profile`` is the identity of a core that the network shares with others.
+
+    Without ``spikes``, the events are those that ``cosim`` makes, which are never all in memory.
+    """
 
     name: str
     network: Network
@@ -29,7 +32,7 @@ class Case:
     arch: Arch
     simulator: Simulator
     ticks: int
-    spikes: Spikes
+    spikes: Spikes | None
     resets: tuple[int, ...] = ()
     back_pressure: bool = False
     board: str | None = None
@@ -41,12 +44,18 @@ class Case:
 
     @property
     def stimulus(self) -> Stimulus:
+        if self.spikes is None:
+            return own_stimulus(map_network(self.network), self.ticks, self.seed)
         return Stimulus(self.ticks, self.spikes.between, self.resets, self.back_pressure)
+
+    @property
+    def events(self) -> Spikes:
+        return self.stimulus.events(0, self.ticks)
 
     def window(self, start: int, stop: int) -> "Case":
         """With only these ticks of its stimulus."""
         resets = tuple(tick - start for tick in self.resets if start < tick < stop)
-        spikes = moved(self.spikes.between(start, stop), -start)
+        spikes = moved(self.stimulus.events(start, stop), -start)
         return replace(self, ticks=stop - start, spikes=spikes, resets=resets)
 
     def subject(self) -> Subject:

@@ -31,7 +31,9 @@ T = TypeVar("T")
 _AWKWARD_NAMES = ("module", "a b", "a_b", "<b>", "clk", "done", "1st", "$x$", "été", "*/", "wire")
 _COMMON_WIDTHS = ((2, 1, 1), (4, 2, 2), (8, 1, 4))
 _RARE_WIDTHS = ((None, None, None), (4, 1, 4), (8, 4, 1), (16, 2, 8), (32, 2, 2))
-_ROOM = (
+_WIDTHS_WITH_V_BITS = {10: (2, 1, 1), 12: (4, 2, 2), 16: (8, 1, 4), 20: (4, 1, 2), 32: (2, 2, 1)}
+"""Lanes, somas and sparse lanes come in few combinations, so that networks can share a core."""
+_ROOM: tuple[dict[str, Any], ...] = (
     {"inputs": 100, "neurons": 50},
     {"compartments": 9, "fan_in": 40, "synapses": 300},
     {"populations": 5, "weights": 500, "delay_ticks": 40},
@@ -61,7 +63,7 @@ class _Draw:
         return self.rng.random() < probability
 
     def pick(self, options: Sequence[T]) -> T:
-        return options[self.rng.integers(len(options))]
+        return options[int(self.rng.integers(len(options)))]
 
     def whole(self, least: int, most: int) -> int:
         return int(self.rng.integers(least, most + 1))
@@ -111,12 +113,16 @@ class _Draw:
             populations[name] = Population(
                 cell=list(cells)[-1], size=size, weights_mv=weights, **each
             )
-        widths = self.pick(_COMMON_WIDTHS) if self.maybe(0.85) else self.pick(_RARE_WIDTHS)
+        v_bits = self.pick(list(_WIDTHS_WITH_V_BITS)) if self.maybe(0.25) else None
+        widths = _WIDTHS_WITH_V_BITS[v_bits] if v_bits else self.pick(_COMMON_WIDTHS)
+        lanes, somas, sparse_lanes = self.pick(_RARE_WIDTHS) if self.maybe(0.05) else widths
         hardware = Hardware(
-            **dict(zip(("lanes", "somas", "sparse_lanes"), widths, strict=True)),
+            lanes=lanes,
+            somas=somas,
+            sparse_lanes=sparse_lanes,
             **(self.pick(_ROOM) if self.maybe(0.1) else {}),
             weight_bits=self.pick([3, 4, 6, 12, 16]) if self.maybe(0.2) else None,
-            v_bits=self.pick([10, 12, 16, 20, 32]) if self.maybe(0.25) else None,
+            v_bits=v_bits,
         )
         return Network(
             tick_ms=self.tick_ms,

@@ -1,6 +1,7 @@
 """Which cases a regression runs."""
 
 import functools
+import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -10,7 +11,10 @@ import numpy as np
 
 from dendrogate.errors import CheckFailed
 from dendrogate.fpga.boards import load_board
+from dendrogate.fpga.estimate import estimate_unrolled
 from dendrogate.hdl import core
+from dendrogate.hdl.chip import CHIPS
+from dendrogate.hdl.unrolled.network import check_size
 from dendrogate.mapping import MappedNetwork, map_network
 from dendrogate.sim.bench.build import SIMULATORS, Simulator
 from dendrogate.sim.designs import Arch
@@ -18,14 +22,18 @@ from dendrogate.sim.regression.case import Case, mixed_events
 from dendrogate.sim.regression.networks import random_network
 from dendrogate.sim.stimulus import own_stimulus
 
+log = logging.getLogger(__name__)
+
+_ICARUS_ITEM_TICKS, _LEAST_ICARUS_TICKS = 20_000, 32
+"""For a user's network: its neurons, compartments and synapses, times its ticks in Icarus."""
 _ICARUS_TICKS = 120
 _ROUNDS = 8
 """A stimulus has this many rounds of that length. Icarus, which is far slower, plays the first."""
 _BOARDS = (None, "icebreaker", "ulx3s-25f")
 """A core's memories have other latencies on each family."""
-_LEAST_SHARING = 6
-_ROTATION = 20
-"""Of this many networks, one has each of its designs built with Verilator, which takes longer."""
+_LEAST_SHARING = 8
+_ROTATION = 25
+"""Of this many networks, two always get a core of their own, one of them under Verilator."""
 _ICARUS_LANES = 4
 """A core with more lanes takes longer in Icarus than Verilator takes to compile it."""
 
@@ -106,24 +114,42 @@ def users_cases(
     arch: Arch | None,
     simulator: Simulator | None,
 ) -> list[Case]:
-    """Each network with ``cosim``'s own stimulus, on both architectures and both simulators."""
+    """Each network with ``cosim``'s own stimulus, on both architectures and both simulators.
+
+    By default, Icarus plays only the start for a large network, and one that no chip could hold
+    unrolled runs on the core alone.
+    """
     cases = []
     for name, mapped in networks.items():
-        stimulus = own_stimulus(mapped, ticks, seed)
-        spikes = stimulus.events(0, stimulus.ticks)
-        cases += [
-            Case(
+        network = mapped.network
+        archs: list[Arch] = [arch] if arch else ["unrolled", "core"]
+        if arch is None and _too_large_to_unroll(mapped):
+            log.info(f"{name} is too large to unroll for any chip, so only the core is checked.")
+            archs = ["core"]
+        whole = own_stimulus(mapped, ticks, seed)
+        items = network.neurons + network.compartments + network.synapses
+        brief = max(_LEAST_ICARUS_TICKS, _ICARUS_ITEM_TICKS // items)
+        for each in [simulator] if simulator else list(SIMULATORS):
+            cut = each == "icarus" and not (ticks or simulator) and brief < whole.ticks
+            stimulus = own_stimulus(mapped, brief, seed) if cut else whole
+            case = Case(
                 name=name,
-                network=mapped.network,
+                network=network,
                 seed=seed,
-                arch=each_arch,
-                simulator=each_simulator,
+                arch="core",
+                simulator=each,
                 ticks=stimulus.ticks,
-                spikes=spikes,
+                spikes=None,
                 resets=stimulus.resets,
-                back_pressure=True,
+                back_pressure=stimulus.back_pressure,
             )
-            for each_arch in ([arch] if arch else ["unrolled", "core"])
-            for each_simulator in ([simulator] if simulator else SIMULATORS)
-        ]
+            cases += [replace(case, arch=each_arch) for each_arch in archs]
     return cases
+
+
+def _too_large_to_unroll(mapped: MappedNetwork) -> bool:
+    try:
+        check_size(mapped)
+    except CheckFailed:
+        return True
+    return estimate_unrolled(mapped, "ecp5").cells > max(chip.cells for chip in CHIPS.values())

@@ -26,9 +26,10 @@ class Failure:
     @property
     def size(self) -> str:
         case, network = self.case, self.case.network
+        events = "" if case.spikes is None else f"input events {len(case.spikes):,}, "
         return (
             f"neurons {network.neurons:,}, compartments {network.compartments:,}, synapses "
-            f"{network.synapses:,}, input events {len(case.spikes):,}, ticks {case.ticks:,}"
+            f"{network.synapses:,}, {events}ticks {case.ticks:,}"
         )
 
     def __str__(self) -> str:

@@ -42,7 +42,7 @@ def shrink(
             result = judge(simpler)
         except InputError:
             return False
-        if result.status == outcome.status:
+        if _kind(result) == _kind(outcome):
             case, outcome = simpler, result
         return case is simpler
 
@@ -63,12 +63,22 @@ def shrink(
                 yield partial(case.window, 0, ticks)
 
     exhaust(cut_short)
+    if case.spikes is None:
+        case = case.window(0, case.ticks)
+    if case.simulator == "verilator" and case.profile is None:
+        # Most tries make a new design, which Icarus starts sooner.
+        attempt(lambda: replace(case, simulator="icarus"))
     kinds = [cut_short, _simpler_stimulus]
     if attempt(lambda: replace(case, network=_explicit(case.network))):
         kinds += [_fewer_parts, _fewer_lines, _fewer_pairs, _plainer_settings]
     while [changes for changes in (*kinds, cut_short, _fewer_events) if exhaust(changes)]:
         pass
     return case, outcome
+
+
+def _kind(outcome: Outcome) -> str:
+    """A crash must stay the same kind of crash."""
+    return outcome.message.partition(":")[0] if outcome.status == "error" else outcome.status
 
 
 def _subsets(count: int) -> Iterator[Mask]:
@@ -91,7 +101,7 @@ def _simpler_stimulus(case: Case) -> Changes:
 
 
 def _fewer_events(case: Case) -> Changes:
-    spikes = case.spikes
+    spikes = case.events
     for kept in [np.zeros(len(spikes), bool), *_subsets(len(spikes))] if len(spikes) else ():
         yield partial(
             replace, case, spikes=Spikes(spikes.sizes, spikes.tick[kept], spikes.line[kept])
@@ -105,7 +115,7 @@ def _explicit(network: Network) -> Network:
             connection,
             pairs=np.column_stack(pairs),
             weight_mv=network.weights_mv(i)
-            if np.ndim(connection.weight_mv)
+            if np.asarray(connection.weight_mv).ndim
             else connection.weight_mv,
             **dict.fromkeys(("pattern", "fan_in", "probability")),
         )
@@ -125,7 +135,8 @@ def _explicit(network: Network) -> Network:
 
 def _changed(case: Case, events: dict[str, Any] | None = None, **parts: Any) -> Case:
     network = replace(case.network, **parts)
-    kept = {name: case.spikes.of(name) for name in case.spikes.sizes} | (events or {})
+    before = case.events
+    kept = {name: before.of(name) for name in before.sizes} | (events or {})
     driven = network.driven_inputs
     spikes = Spikes.from_events(driven, {name: kept[name] for name in driven})
     return replace(case, network=network, spikes=spikes)
@@ -184,6 +195,10 @@ def _picked(value: Any, kept: Mask) -> Any:
     return value[kept] if isinstance(value, np.ndarray) and len(value) == len(kept) else value
 
 
+def _with_key(connection: Connection, key: str, value: Any) -> Connection:
+    return replace(connection, **{key: value})
+
+
 def _with_pairs(connection: Connection, pairs: NDArray[Any], kept: Mask) -> Connection:
     each = {key: _picked(getattr(connection, key), kept) for key in ("weight_mv", "delay_ticks")}
     return replace(connection, pairs=pairs[kept], **each)
@@ -216,7 +231,7 @@ def _with_lines(case: Case, name: str, kept: Mask) -> Case:
     if name in network.inputs:
         group, events = network.inputs[name], {}
         if group.rate_hz is None:
-            tick, index = case.spikes.of(name)
+            tick, index = case.events.of(name)
             events[name] = tick[kept[index]], number[index[kept[index]]]
         group = replace(group, size=size, shape=None, rate_hz=_picked(group.rate_hz, kept))
         return _changed(
@@ -269,6 +284,4 @@ def _plainer_settings(case: Case) -> Changes:
     for i, connection in enumerate(network.connections):
         for key, plain in (("delay_ticks", 0), ("plasticity", None), ("short_term", None)):
             if np.any(getattr(connection, key)):
-                yield partial(
-                    _with_connection, case, i, partial(replace, connection, **{key: plain})
-                )
+                yield partial(_with_connection, case, i, partial(_with_key, connection, key, plain))
