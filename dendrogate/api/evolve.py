@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dendrogate.errors import InputError
+from dendrogate.evolve.cost import synthesised_cells
 from dendrogate.evolve.front import Design, pareto_front
 from dendrogate.evolve.genome import INPUT, from_text
+from dendrogate.evolve.readout import neurons_for
 from dendrogate.evolve.search import Candidate, Options, Search
 from dendrogate.evolve.task import Task
 from dendrogate.evolve.task_file import load_task
@@ -26,12 +28,14 @@ from dendrogate.version import VERSION
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from numpy.typing import ArrayLike, NDArray
 
 log = logging.getLogger(__name__)
 
 NETWORK_FILE = "network.toml"
 CHECKPOINT_FILE = "checkpoint.json"
 _CHECKPOINT_S = 10
+_CELLS_A_NEURON = 1000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -55,6 +59,11 @@ class Evolved:
     def within(self, cells: int) -> Design | None:
         """The best design that takes at most this many cells."""
         return next((d for d in reversed(self.front) if d.cells <= cells), None)
+
+    def predict(self, trials: ArrayLike) -> NDArray[Any]:
+        """The answers of `best` to new trials: signals or rasters, as the task was made from."""
+        comparators = self.task.comparators
+        return self.best.predict(trials if comparators is None else comparators.encode(trials))
 
     def plot(self) -> Figure:
         """Training and held-out scores against cost."""
@@ -117,7 +126,7 @@ def evolve_dendrites(
     *,
     generations: int = 60,
     population: int = 48,
-    max_cells: int = 1000,
+    max_cells: int | None = None,
     max_delay_ticks: int = 16,
     dendrites: bool = True,
     seed: int = 0,
@@ -129,11 +138,15 @@ def evolve_dendrites(
 ) -> Evolved:
     """Search for networks that do the task well at a low cost; without ``dendrites``, for point
     neurons. ``synthesise`` also measures each design of the front with Yosys and nextpnr.
+    ``max_cells`` is by default 1,000 for each output neuron and one for each input line.
 
     With ``out``, the front is written there, and so is a checkpoint as the search goes. The same
     search goes on from that checkpoint; with ``resume``, it is an error if it cannot.
     """
     generations = values.integer("generations", generations, least=1)
+    task = task if isinstance(task, Task) else load_task(task)
+    if max_cells is None:
+        max_cells = task.lines + _CELLS_A_NEURON * neurons_for(len(task.classes))
     options = Options(
         population=population,
         max_cells=max_cells,
@@ -141,17 +154,14 @@ def evolve_dendrites(
         dendrites=dendrites,
         seed=seed,
     )
-    task = task if isinstance(task, Task) else load_task(task)
     if out is None and resume:
         raise InputError("resume needs the folder that holds the checkpoint; give out")
-    identity = {"version": VERSION, "task": task.digest, **options.settings()}
+    identity = {"version": VERSION, "task": task.digest, **asdict(options)}
     checkpoint = None if out is None else _Checkpoint(Path(out), identity)
     done, candidates = checkpoint.read(generations, required=resume) if checkpoint else (0, [])
     with Executor(workers, cluster) as executor:
-        search, progress = (
-            Search(task, options, executor),
-            Progress(generations - done, "generations"),
-        )
+        search = Search(task, options, executor)
+        progress = Progress(generations - done, "generations")
         candidates, first, saved_s = candidates or search.first(), done, -float("inf")
         with deferred_interrupt() as stop:
             try:
@@ -176,15 +186,6 @@ def evolve_dendrites(
     if folder is not None:
         _write(evolved, folder, identity)
     return evolved
-
-
-def synthesised_cells(network: Network) -> int:
-    """The logic cells of the unrolled design, placed alone on an iCE40 UP5K."""
-    from dendrogate.fpga.measure import measure
-    from dendrogate.hdl.unrolled.network import Unrolled
-    from dendrogate.mapping import map_network
-
-    return measure(Unrolled(map_network(network)), "icebreaker", dsp=False).cells
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from dendrogate.cli.common import Outcome, whole_number
 _NUMBERS = {
     "generations": (1, 60, "how long to search"),
     "population": (4, 48, "designs in each generation"),
-    "max_cells": (1, 1000, "the most iCE40 logic cells that a design may take"),
     "max_delay_ticks": (0, 16, "the longest delay of a synapse"),
 }
 
@@ -24,6 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             metavar="N",
             help=f"{meaning} (default: {default})",
         )
+    parser.add_argument(
+        "--max-cells",
+        type=whole_number(1),
+        metavar="N",
+        help="the most iCE40 logic cells of a design (default: 1,000 a neuron, 1 a line)",
+    )
     parser.add_argument("--point", action="store_true", help="evolve point neurons, as a baseline")
     parser.add_argument(
         "--synthesise",
@@ -42,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Outcome:
     from dendrogate.api.evolve import evolve_dendrites
 
-    keys = (*_NUMBERS, "seed", "synthesise", "resume", "workers", "cluster", "out")
+    keys = (*_NUMBERS, "max_cells", "seed", "synthesise", "resume", "workers", "cluster", "out")
     evolved = evolve_dendrites(
         args.task, dendrites=not args.point, **{key: vars(args)[key] for key in keys}
     )

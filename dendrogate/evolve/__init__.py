@@ -1,1 +1,5 @@
-"""Evolutionary design of dendrites."""
+"""Evolutionary design of dendrites. The public names are listed in ``__init__.pyi``."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dendrogate.errors import CheckFailed, InputError
-from dendrogate.evolve.genome import from_text, to_network
+from dendrogate.evolve.genome import Genome, from_text, to_network
 from dendrogate.evolve.readout import Readout, accuracy, fit_readout
 from dendrogate.evolve.search import Candidate
 from dendrogate.evolve.task import Task, as_rasters
@@ -30,6 +30,7 @@ class Score:
 class Design:
     """A network on the front. ``cells`` is estimated; ``synthesised_cells`` is measured."""
 
+    genome: Genome
     network: Network
     readout: Readout
     classes: tuple[Any, ...]
@@ -49,7 +50,7 @@ class Design:
         rasters, (lines,) = as_rasters(rasters), self.network.driven_inputs.values()
         if rasters.shape[2] != lines:
             raise InputError(f"the rasters have {rasters.shape[2]} lines, and the network {lines}")
-        answers = self.readout.predict(Trials(rasters).run([self.network])[0])
+        answers = self.readout.predict(Trials(rasters, self.network.tick_ms).run([self.genome])[0])
         return np.array(self.classes)[answers] if self.classes else answers * self.network.tick_ms
 
 
@@ -70,16 +71,18 @@ def pareto_front(task: Task, population: list[Candidate], max_cells: int) -> lis
             rms_error_ms=float(np.sqrt(np.mean((predicted - targets) ** 2))) * task.tick_ms
         )
 
-    seen, unseen = (Trials(task.rasters[part]) for part in (~task.held_out, task.held_out))
+    parts = (~task.held_out, task.held_out)
+    seen, unseen = (Trials(task.rasters[part], task.tick_ms) for part in parts)
     known, unknown = task.targets[~task.held_out], task.targets[task.held_out]
     designs = []
     for candidate in front:
-        network = to_network(from_text(candidate.genome), task.lines, task.tick_ms)
-        (trained,), (tested,) = seen.run([network]), unseen.run([network])
+        genome = from_text(candidate.genome)
+        (trained,), (tested,) = seen.run([genome]), unseen.run([genome])
         readout = fit_readout(trained, known, len(task.classes))
         designs.append(
             Design(
-                network=network,
+                genome=genome,
+                network=to_network(genome, task.lines, task.tick_ms),
                 readout=readout,
                 classes=task.classes,
                 cells=candidate.cells,

@@ -80,43 +80,36 @@ class MostSpikes:
 
 
 @dataclass(frozen=True)
-class MiddleSpike:
-    """A time: the tick of the middle spike less ``lag_ticks``, or ``silent_ticks`` with none."""
+class MedianSpike:
+    """A time: the median tick of the spikes less ``lag_ticks``, or ``silent_ticks`` with none."""
 
     lag_ticks: float
     silent_ticks: float
 
-    @staticmethod
-    def _middles(response: Response) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-        so_far = np.cumsum(response.high[0], axis=1, dtype=np.int32)
-        return (2 * so_far >= so_far[:, -1:]).argmax(axis=1), so_far[:, -1] > 0
-
     @classmethod
-    def fit(cls, response: Response, targets: NDArray[Any]) -> "MiddleSpike":
-        middles, fired = cls._middles(response)
-        lag = np.median((middles - targets)[fired]) if fired.any() else 0
-        return cls(float(lag), float(np.median(targets)))
+    def fit(cls, response: Response, targets: NDArray[Any]) -> "MedianSpike":
+        fired = ~np.isnan(response.middles)
+        lag = np.mean((response.middles - targets)[fired]) if fired.any() else 0
+        return cls(float(lag), float(np.mean(targets)))
 
     def predict(self, response: Response) -> NDArray[Any]:
-        middles, fired = self._middles(response)
-        return np.where(fired, middles - self.lag_ticks, self.silent_ticks)
+        return np.nan_to_num(response.middles - self.lag_ticks, nan=self.silent_ticks)
 
     def loss(self, response: Response, targets: NDArray[Any]) -> float:
-        """It grows slowly with the error, so that a few wild answers do not hide many good ones."""
-        errors = np.abs(self.predict(response) - targets)
-        return float(np.mean(errors / (errors + 1 + np.std(targets) / 4)))
+        """The RMS error in ticks."""
+        return float(np.sqrt(np.mean((self.predict(response) - targets) ** 2)))
 
     def describe(self, classes: tuple[Any, ...], tick_ms: float) -> str:
         lag_ms, silent_ms = self.lag_ticks * tick_ms, self.silent_ticks * tick_ms
-        return f"the middle spike's time less {lag_ms:.6g} ms; with no spike, {silent_ms:.6g} ms"
+        return f"the median spike time less {lag_ms:.6g} ms; with no spike, {silent_ms:.6g} ms"
 
 
-Readout = Cutoff | MostSpikes | MiddleSpike
+Readout = Cutoff | MostSpikes | MedianSpike
 
 
 def fit_readout(response: Response, targets: NDArray[Any], classes: int) -> Readout:
     """``classes`` is 0 where the targets are times."""
-    kind = MostSpikes if classes > 2 else Cutoff if classes else MiddleSpike
+    kind = MostSpikes if classes > 2 else Cutoff if classes else MedianSpike
     return kind.fit(response, targets)
 
 

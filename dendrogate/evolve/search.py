@@ -13,26 +13,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dendrogate.errors import optional_module
-from dendrogate.evolve.genome import from_text, to_network, to_text
+from dendrogate.evolve.cost import estimated_cells
+from dendrogate.evolve.genome import from_text, to_text
+from dendrogate.evolve.hints import Hints
 from dendrogate.evolve.readout import fit_readout, neurons_for
 from dendrogate.evolve.task import Task
 from dendrogate.evolve.trials import Trials
 from dendrogate.evolve.variation import Breeder
 from dendrogate.executor import Executor
-from dendrogate.fpga.estimate import estimate_unrolled
-from dendrogate.mapping import map_network
-from dendrogate.network import Network, values
+from dendrogate.network import values
 
 _BITS_AT_ONCE = 1 << 26
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Options(values.Description):
-    population: int = 48
-    max_cells: int = 1000
-    max_delay_ticks: int = 16
-    dendrites: bool = True
-    seed: int = 0
+    population: int
+    max_cells: int
+    max_delay_ticks: int
+    dendrites: bool
+    seed: int
 
     def __post_init__(self) -> None:
         self._check("population", values.integer, least=4, most=10_000)
@@ -48,15 +48,10 @@ class Candidate(NamedTuple):
     cells: int
 
 
-def cost(network: Network) -> int:
-    """The estimated logic cells of the unrolled design on an iCE40, without the host link."""
-    return estimate_unrolled(map_network(network), "ice40").cells
-
-
 @lru_cache(1)
-def _unpacked(bits: bytes, shape: tuple[int, ...]) -> Trials:
+def _unpacked(bits: bytes, shape: tuple[int, ...], tick_ms: float) -> Trials:
     rasters = np.unpackbits(np.frombuffer(bits, np.uint8), count=int(np.prod(shape)))
-    return Trials(rasters.view(bool).reshape(shape))
+    return Trials(rasters.view(bool).reshape(shape), tick_ms)
 
 
 @dataclass(frozen=True)
@@ -69,13 +64,14 @@ class _Scorer:
     classes: int
     tick_ms: float
 
-    def __call__(self, genomes: Sequence[str]) -> list[Candidate]:
-        networks = [to_network(from_text(text), self.shape[2], self.tick_ms) for text in genomes]
-        responses = _unpacked(self.bits, self.shape).run(networks)
+    def __call__(self, texts: Sequence[str]) -> list[Candidate]:
+        genomes = [from_text(text) for text in texts]
+        responses = _unpacked(self.bits, self.shape, self.tick_ms).run(genomes)
         losses = [
             fit_readout(r, self.targets, self.classes).loss(r, self.targets) for r in responses
         ]
-        return list(map(Candidate, genomes, losses, map(cost, networks)))
+        cells = [estimated_cells(genome, self.shape[2]) for genome in genomes]
+        return list(map(Candidate, texts, losses, cells))
 
 
 class Search:
@@ -86,10 +82,12 @@ class Search:
         rasters, targets = task.rasters[~task.held_out], task.targets[~task.held_out]
         bits = np.packbits(rasters).tobytes()
         self._scorer = _Scorer(bits, rasters.shape, targets, len(task.classes), task.tick_ms)
+        self._hints = Hints(rasters, targets, len(task.classes), options.max_delay_ticks)
         self._most_at_once = max(1, _BITS_AT_ONCE // (rasters[:, :, 0].size * self._neurons))
 
     def _breeder(self, rng: np.random.Generator) -> Breeder:
-        return Breeder(rng, self._lines, self._options.max_delay_ticks, self._options.dendrites)
+        options = self._options
+        return Breeder(rng, self._lines, options.max_delay_ticks, options.dendrites, self._hints)
 
     def _score(self, genomes: list[str]) -> list[Candidate]:
         size = max(1, min(self._most_at_once, -(-len(genomes) // self._executor.workers)))

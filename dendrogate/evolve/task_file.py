@@ -11,18 +11,18 @@ from numpy.typing import NDArray
 
 from dendrogate.errors import InputError, located
 from dendrogate.evolve.encoder import Encoder
+from dendrogate.evolve.signal_file import read_signal
 from dendrogate.evolve.task import HELD_OUT_SHARE, Task, draw_held_out
 from dendrogate.formats.spikes import read_spikes
 from dendrogate.network import Cell, Input, Network, Population, Soma, values
-from dendrogate.network.arrays import read_array
-from dendrogate.network.reader import _build as build
-from dendrogate.network.reader import read_toml
-from dendrogate.tables import read_table
+from dendrogate.network.reader import build_from_table, read_toml
 
 log = logging.getLogger(__name__)
 
 _FILES_TO_HOLD_ONE_OUT = 3
 _MOST_VALUES = 1 << 30
+_RATE_TOLERANCE = 0.005
+"""Rounded times give a rate that is a little off."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -83,10 +83,9 @@ class Document(values.Description):
         self._check("format", values.integer, least=1, most=1)
         self._check("window_ms", values.number, above=0)
         self._check("channels", values.instance, list)
-        if (self.encoder is None) == (self.spikes is None):
-            raise InputError("give either [encoder], for signals, or [spikes], for spike files")
+        self._check("encoder", values.instance, dict)
         if self.spikes is not None:
-            self._unused(["channels"], "with [spikes]")
+            self._unused(["channels", "encoder"], "with [spikes]")
         if not isinstance(self.examples, list) or not self.examples:
             raise InputError("start each set of files with [[examples]], in double brackets")
 
@@ -95,14 +94,13 @@ def load_task(path: str | Path) -> Task:
     """Read a task file and the files that it names."""
     path = Path(path)
     with located(path):
-        document = build(Document, read_toml(path), "", path.parent)
+        document = build_from_table(Document, read_toml(path), "", path.parent)
         files = _files(document, path.parent)
-        if document.encoder is not None:
-            source = build(Encoder, document.encoder, "encoder", path.parent)
-            records = [_read_signal(file, document.channels) for file in files]
+        if document.spikes is None:
+            source, records = _signals(document, list(files), path.parent)
             tick_ms = 1000 / source.rate_hz
         else:
-            source = build(SpikeTrains, document.spikes, "spikes", path.parent)
+            source = build_from_table(SpikeTrains, document.spikes, "spikes", path.parent)
             records, tick_ms = [source.read(file) for file in files], source.tick_ms
         entries = list(files.values())
         timed = entries[0].time_ms is not None
@@ -124,7 +122,7 @@ def _files(document: Document, folder: Path) -> dict[Path, Examples]:
     files: dict[Path, Examples] = {}
     seen = set()
     for i, table in enumerate(document.examples):
-        entry = build(Examples, table, f"examples[{i}]", folder)
+        entry = build_from_table(Examples, table, f"examples[{i}]", folder)
         names = [entry.files]
         if not (folder / entry.files).is_file():
             names = sorted(glob.glob(entry.files, root_dir=folder, recursive=True))  # noqa: PTH207
@@ -138,26 +136,31 @@ def _files(document: Document, folder: Path) -> dict[Path, Examples]:
     return files
 
 
-def _read_signal(path: Path, channels: list[Any] | None) -> NDArray[np.float64]:
-    """Samples by channels."""
-    if path.suffix.lower() == ".npy":
-        with located(path):
-            samples = np.asarray(values.array("the signal", read_array(path), dimensions=(1, 2)))
-            samples = samples.reshape(len(samples), -1)
-            last = samples.shape[1] - 1
-            chosen = [values.integer("channels", c, least=0, most=last) for c in channels or ()]
-        return samples[:, chosen] if chosen else samples
-    table = read_table(path)
-    if not channels:
-        if table.find("time", "t", "time_ms", "time_s", "sample", "index") is not None:
-            raise InputError(f"{path} has a column of times; list the signal's columns in channels")
-        return table.matrix()
-    last = table.width - 1
-    chosen = [
-        c if isinstance(c, str) else values.integer("channels", c, least=0, most=last)
-        for c in channels
-    ]
-    return np.column_stack([table.numbers(column) for column in chosen])
+def _signals(document: Document, files: list[Path], folder: Path) -> tuple[Encoder, list[Any]]:
+    """The encoder, and each file's samples. The first file's channels are found in the others."""
+    first = read_signal(files[0], document.channels)
+    named = len(set(first.names)) == first.samples.shape[1] > 1
+    if not document.channels and named:
+        log.info(f"Channels: {', '.join(first.names)}.")
+    channels = document.channels or (first.names if named else None)
+    signals = [first, *(read_signal(file, channels) for file in files[1:])]
+    settings = {} if document.encoder is None else document.encoder
+    if "rate_hz" not in settings:
+        for file, signal in zip(files, signals, strict=True):
+            if signal.rate_hz is None:
+                raise InputError(
+                    f"{file} does not state its sampling rate; give rate_hz in [encoder], or a "
+                    "column time_s or time_ms"
+                )
+        settings = {**settings, "rate_hz": float(f"{first.rate_hz:.6g}")}
+    encoder = build_from_table(Encoder, settings, "encoder", folder)
+    for file, signal in zip(files, signals, strict=True):
+        if signal.rate_hz and abs(signal.rate_hz / encoder.rate_hz - 1) > _RATE_TOLERANCE:
+            raise InputError(
+                f"{file} is sampled at {signal.rate_hz:.6g} Hz, and the task at "
+                f"{encoder.rate_hz:g} Hz; bring them to one rate"
+            )
+    return encoder, [signal.samples for signal in signals]
 
 
 def _cut(records: dict[Path, NDArray[Any]], window_ms: float | None, tick_ms: float) -> list[Any]:
@@ -166,7 +169,7 @@ def _cut(records: dict[Path, NDArray[Any]], window_ms: float | None, tick_ms: fl
     ticks = len(like) if window_ms is None else max(1, int(values.ticks(window_ms, tick_ms)))
     for path, record in records.items():
         if record.shape[1] != like.shape[1]:
-            raise InputError(f"{path} has {record.shape[1]} columns, and {first} {like.shape[1]}")
+            raise InputError(f"{path} has {record.shape[1]} channels, and {first} {like.shape[1]}")
         if window_ms is None and len(record) != ticks:
             raise InputError(
                 f"{path} has {len(record):,} samples, and {first} {ticks:,}; set window_ms, which "

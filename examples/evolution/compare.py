@@ -13,42 +13,60 @@ from sklearn.preprocessing import StandardScaler
 
 import dendrogate as dg
 from dendrogate.api.evolve import Evolved
-from dendrogate.evolve.front import Design
+from dendrogate.evolve import Design, Task
+from dendrogate.evolve.cost import synthesised_cells
 
+DENDRITES, POINTS = "Evolved dendrites", "Point neuron"
 _COSIMULATED_TICKS = 10_000
 
 
 @dataclass(frozen=True)
 class Comparison:
-    dendritic: Evolved
-    points: Evolved
+    """Each kind of neuron's searches, one for each seed. Training loss alone picks among them."""
+
+    searches: dict[str, list[Evolved]]
 
     @property
-    def point(self) -> Design:
-        """The best point neuron that costs no more than the best dendritic one."""
-        return self.points.within(self.dendritic.best.cells) or self.points.front[0]
+    def chosen(self) -> dict[str, Evolved]:
+        return {name: _best(searches) for name, searches in self.searches.items()}
+
+    @property
+    def dendritic(self) -> Evolved:
+        return self.chosen[DENDRITES]
 
     @property
     def fronts(self) -> dict[str, tuple[Design, ...]]:
-        return {"dendrites": self.dendritic.front, "point neurons": self.points.front}
+        return {name: evolved.front for name, evolved in self.chosen.items()}
 
     def print(self, baselines: Mapping[str, object]) -> None:
-        print("| Method | Cells, estimated | Training | Held out |\n| --- | --- | --- | --- |")
-        for name, design in (
-            ("Evolved dendrites", self.dendritic.best),
-            ("Point neuron", self.point),
-        ):
-            print(f"| {name} | {design.cells} | {design.training} | {design.held_out} |")
+        print("| Method | Cells (estimate) | Parts | Training | Held out | Held out, each seed |")
+        print("| --- " * 6 + "|")
+        for name, evolved in self.chosen.items():
+            best, network = evolved.best, evolved.network
+            cells = f"{synthesised_cells(network)} ({best.cells})"
+            parts = f"{network.compartments} compartments, {network.synapses} synapses"
+            seeds = ", ".join(str(search.best.held_out) for search in self.searches[name])
+            print(f"| {name} | {cells} | {parts} | {best.training} | {best.held_out} | {seeds} |")
         for name, score in baselines.items():
-            print(f"| {name} | | | {score} |")
+            print(f"| {name} | | | | {score} | |")
 
 
-def compare(task: dg.Task, out: Path, **options: Any) -> Comparison:
+def _best(searches: list[Evolved]) -> Evolved:
+    return min(searches, key=lambda evolved: evolved.best.loss)
+
+
+def compare(task: Task, out: Path, seeds: int = 3, **options: Any) -> Comparison:
     """Point neurons get as long a search, with the cells that the best dendrites took."""
-    dendritic = dg.evolve_dendrites(task, out=out / "dendrites", **options)
-    options["max_cells"] = dendritic.best.cells
-    points = dg.evolve_dendrites(task, dendrites=False, out=out / "points", **options)
-    return Comparison(dendritic, points)
+
+    def search(name: str, **own: Any) -> list[Evolved]:
+        return [
+            dg.evolve_dendrites(task, seed=seed, out=out / f"{name}{seed}", **options | own)
+            for seed in range(seeds)
+        ]
+
+    dendritic = search("dendrites")
+    points = search("points", dendrites=False, max_cells=_best(dendritic).best.cells)
+    return Comparison({DENDRITES: dendritic, POINTS: points})
 
 
 def to_bitstream(evolved: Evolved, out: Path) -> Path:
@@ -67,7 +85,7 @@ def to_bitstream(evolved: Evolved, out: Path) -> Path:
     return built.bitstream
 
 
-def ridge(features: NDArray[Any], task: dg.Task) -> tuple[Pipeline, float]:
+def ridge(features: NDArray[Any], task: Task) -> tuple[Pipeline, float]:
     """Ridge regression onto the labels, with its penalty chosen within the training trials; and
     its accuracy on the others."""
     model = make_pipeline(StandardScaler(), RidgeClassifierCV(np.logspace(-2, 4, 13)))

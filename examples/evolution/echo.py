@@ -2,7 +2,8 @@
 
 python -m examples.evolution.echo
 
-The echo is a tone under a Gaussian envelope. The SNR is its energy over the noise's variance.
+The echo is a tone under a Gaussian envelope. The SNR is its energy over the variance of the
+receiver's noise, which is the same in every trial.
 """
 
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import dendrogate as dg
+from dendrogate.evolve import Encoder, Task
 from dendrogate.report import style
 from examples.evolution.compare import Comparison, compare, to_bitstream
 
@@ -22,8 +23,8 @@ TICK_MS = 0.01
 TICKS, PERIOD, WIDTH = 128, 6, 6
 """The record, the tone's period and the envelope's standard deviation, in ticks."""
 EARLIEST, LATEST = 20, 90
-SNRS_DB = (8, 10, 12, 14, 16, 18, 20, 24, 30)
-PHASES = np.radians([-120, -60, 0, 60, 120])
+SNRS_DB = (8, 10, 12, 14, 16, 18, 20, 24)
+PHASES = np.radians([0, 30, 60, 90, 120, 150])
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,8 @@ def pulses(delays: Floats, phase: float = 0.0) -> Floats:
 def echoes(rng: np.random.Generator, snrs_db: Floats) -> tuple[Floats, Floats]:
     """The received signals and their delays in ticks."""
     delays = rng.uniform(EARLIEST, LATEST, len(snrs_db))
-    noise = rng.standard_normal((len(delays), TICKS)) * 10 ** (-snrs_db[:, None] / 20)
-    return pulses(delays) + noise, delays
+    noise = rng.standard_normal((len(delays), TICKS))
+    return pulses(delays) * 10 ** (snrs_db[:, None] / 20) + noise, delays
 
 
 def filtered(signals: Floats, phase: float = 0.0) -> Floats:
@@ -55,33 +56,40 @@ def filtered(signals: Floats, phase: float = 0.0) -> Floats:
     return tried[(signals @ pulses(tried, phase).T).argmax(axis=1)]
 
 
-def phase_shifted(signals: Floats) -> Floats:
-    """The mean of several filters' estimates, each less the bias that it has without noise.
-    Different filters fall for different side lobes, so their errors partly cancel."""
-    middle = np.array([(EARLIEST + LATEST) / 2])
-    biases = [filtered(pulses(middle), phase) - middle for phase in PHASES]
-    return np.mean([filtered(signals, p) - bias for p, bias in zip(PHASES, biases, strict=True)], 0)
+def phase_shifted(signals: Floats, phase: float) -> Floats:
+    """The mean estimate of two filters, shifted in opposite directions so that their biases
+    cancel. They fall for different side lobes, which halves the error when only one does."""
+    return (filtered(signals, phase) + filtered(signals, -phase)) / 2
 
 
-def main(out: Path, generations: int = 120, trials: int = 600, **options: Any) -> Outcome:
+def rms_us(estimates: Floats, delays: Floats) -> float:
+    return 1000 * TICK_MS * float(np.sqrt(np.mean((estimates - delays) ** 2)))
+
+
+def best_phase(signals: Floats, delays: Floats) -> float:
+    return min(PHASES, key=lambda phase: rms_us(phase_shifted(signals, phase), delays))
+
+
+def errors_at(snr_db: float, trials: int, comparison: Comparison) -> dict[str, float]:
+    """Each method's error on new echoes. The phase shift is learned from others of this SNR."""
+    rng, snrs_db = np.random.default_rng([1, round(snr_db)]), np.full(trials, snr_db)
+    phase = best_phase(*echoes(rng, snrs_db))
+    signals, delays = echoes(rng, snrs_db)
+    estimates = {name: e.predict(signals) / TICK_MS for name, e in comparison.chosen.items()}
+    estimates["Matched filter"] = filtered(signals)
+    estimates["Phase-shifted filters"] = phase_shifted(signals, phase)
+    estimates["Always the middle"] = np.full(trials, (EARLIEST + LATEST) / 2)
+    return {name: rms_us(found, delays) for name, found in estimates.items()}
+
+
+def main(out: Path, generations: int = 100, trials: int = 2000, **options: Any) -> Outcome:
     rng = np.random.default_rng(0)
     signals, delays = echoes(rng, rng.uniform(12, 24, trials))
-    encoder = dg.Encoder(rate_hz=1000 / TICK_MS, measures=["level"], shares=[0.35, 0.15, 0.04])
-    task = dg.Task.from_signals(signals, encoder, times_ms=delays * TICK_MS)
+    encoder = Encoder(rate_hz=1000 / TICK_MS, measures=["level"], shares=[0.35, 0.15, 0.04])
+    task = Task.from_signals(signals, encoder, times_ms=delays * TICK_MS)
     comparison = compare(task, out, generations=generations, max_delay_ticks=24, **options)
-    assert task.comparators is not None
-    encode = task.comparators.encode
-    methods = {
-        "Evolved dendrites": lambda s: comparison.dendritic.best.predict(encode(s)) / TICK_MS,
-        "Point neuron": lambda s: comparison.point.predict(encode(s)) / TICK_MS,
-        "Matched filter": filtered,
-        "Phase-shifted filters": phase_shifted,
-    }
-    signals, delays = echoes(rng, np.repeat(SNRS_DB, 4 * trials).astype(float))
-    errors_us = {}
-    for name, estimate in methods.items():
-        errors = (estimate(signals) - delays).reshape(len(SNRS_DB), -1)
-        errors_us[name] = 1000 * TICK_MS * np.sqrt(np.mean(errors**2, axis=1))
+    by_snr = [errors_at(snr_db, trials, comparison) for snr_db in SNRS_DB]
+    errors_us = {name: np.array([errors[name] for errors in by_snr]) for name in by_snr[0]}
 
     comparison.print({})
     print("\n| RMS error (µs) at | " + " | ".join(f"{snr} dB" for snr in SNRS_DB) + " |")

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyedflib
 from numpy.typing import NDArray
 from scipy import signal
 
-import dendrogate as dg
+from dendrogate.evolve import Encoder, Task
+from dendrogate.evolve.signal_file import read_signal
 from dendrogate.report import style
 from dendrogate.report.evolve import draw_fronts
 from examples.evolution.compare import Comparison, compare, ridge, to_bitstream
@@ -35,19 +35,17 @@ class Outcome:
 
 def read_seconds(path: Path) -> NDArray[np.float64]:
     """Seconds by samples by channels."""
-    with pyedflib.EdfReader(str(path)) as file:
-        names = [label.strip(". ") for label in file.getSignalLabels()]
-        rate_hz = round(file.getSampleFrequency(0))
-        samples = [file.readSignal(names.index(c), 0, SECONDS * rate_hz) for c in CHANNELS]
-    return np.column_stack(samples).reshape(SECONDS, rate_hz, len(CHANNELS))
+    recording = read_signal(path, CHANNELS)
+    rate_hz = round(recording.rate_hz)
+    return recording.samples[: SECONDS * rate_hz].reshape(SECONDS, rate_hz, len(CHANNELS))
 
 
 def main(out: Path, opened: Path, closed: Path, generations: int = 60, **options: Any) -> Outcome:
     seconds = np.concatenate([read_seconds(opened), read_seconds(closed)])
     rate_hz = seconds.shape[1]
-    task = dg.Task.from_signals(
+    task = Task.from_signals(
         seconds,
-        dg.Encoder(rate_hz=rate_hz, band_hz=BAND_HZ, measures=["level"]),
+        Encoder(rate_hz=rate_hz, band_hz=BAND_HZ, measures=["level"]),
         labels=np.repeat(["open", "closed"], SECONDS),
         held_out=np.tile(np.arange(SECONDS) >= 0.6 * SECONDS, 2),
     )

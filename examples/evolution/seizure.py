@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import signal
 from scipy.cluster import hierarchy
 
-import dendrogate as dg
+from dendrogate.evolve import Encoder, Task
 from dendrogate.report import style
 from dendrogate.report.evolve import front_figure
 from examples.evolution.compare import Comparison, compare, ridge, to_bitstream
@@ -41,7 +41,7 @@ def read_segments(folder: Path) -> tuple[NDArray[np.float64], list[str]]:
     return np.array(segments), labels
 
 
-def cluster_accuracy(spectra: NDArray[np.float64], task: dg.Task) -> float:
+def cluster_accuracy(spectra: NDArray[np.float64], task: Task) -> float:
     """Ward's two clusters of the training spectra, each named after most of its members. A
     held-out spectrum joins the one with the nearer centre."""
     known, classes = spectra[~task.held_out], task.targets[~task.held_out]
@@ -52,9 +52,9 @@ def cluster_accuracy(spectra: NDArray[np.float64], task: dg.Task) -> float:
     return float(np.mean(names[nearest] == task.targets[task.held_out]))
 
 
-def main(out: Path, data: Path, generations: int = 60, **options: Any) -> Outcome:
+def main(out: Path, data: Path, generations: int = 40, **options: Any) -> Outcome:
     segments, labels = read_segments(data)
-    task = dg.Task.from_signals(segments, dg.Encoder(rate_hz=RATE_HZ), labels=labels)
+    task = Task.from_signals(segments, Encoder(rate_hz=RATE_HZ), labels=labels)
     comparison = compare(task, out, generations=generations, **options)
 
     # Log power at each frequency, in each 0.74 s; then its mean and spread over time.
