@@ -62,15 +62,8 @@ def main(
         print(f"From {name}: {analysis}")
         results[name] = analysis.result
 
-    figure = style.new_figure(10, 6.4)
-    panels = figure.subplot_mosaic("ttsscc;rrrhhh")
-    wiring.draw_matrix(panels["t"], results["spikes"].truth, "True (red excites)")
-    for name, result in results.items():
-        wiring.draw_matrix(panels[name[0]], result.wiring.weights, f"From {name}")
-    wiring.draw_roc(panels["r"], {f"{name}: ": result.score for name, result in results.items()})
-    wiring.draw_hiding(
-        panels["h"], {f"{name}: ": result.hiding for name, result in results.items()}
-    )
+    methods = {f"from {name}": result.methods["dendrogate"] for name, result in results.items()}
+    figure = wiring.scores_figure(results["spikes"].truth, methods)
     print(f"Wrote {style.save(figure, out / 'wiring.png')}")
     return results
 

@@ -1,5 +1,6 @@
 """Write a network as NIR, or a run as NWB."""
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -33,8 +34,10 @@ def export(
     network = loaded(source)
     with located("the network" if isinstance(source, Network) else source):
         graph, notes = to_nir(network)
+    content = io.BytesIO()  # HDF5 crashes when the disk fills, so it writes to memory
+    optional_module("nir", "nir").write(content, graph)
     with output_folder(out, "export nir", tick_ms=network.tick_ms) as output:
-        optional_module("nir", "nir").write(output.staging / "network.nir", graph)
+        (output.staging / "network.nir").write_bytes(content.getbuffer())
     return Exported(output.folder / "network.nir", "nir", tuple(notes))
 
 

@@ -17,7 +17,8 @@ _MEMBRANE = {
     "--radius-um": "the radius of points that have none in the file",
 }
 _CABLE = ("swc", "compartments", "scale_um", *(flag[2:].replace("-", "_") for flag in _MEMBRANE))
-_FILES = ".npy, .npz, .mat or a table; FILE:NAME picks a variable"
+_FILES = ".npy, .npz, .mat, .nwb or a table; FILE:NAME picks a variable"
+_SPIKES = "a run's folder, a table of spikes, an NWB file or a Phy folder"
 
 Parser = argparse.ArgumentParser
 
@@ -58,7 +59,7 @@ def _calcium(parser: Parser) -> None:
 
 
 def _fluorescence(parser: Parser) -> None:
-    parser.add_argument("spikes", metavar="SPIKES", help="a run's folder, or a table of spikes")
+    parser.add_argument("spikes", metavar="SPIKES", help=_SPIKES)
     options = {
         "--rate-hz": "frames a second (default: 30)",
         "--decay-ms": "the indicator's decay (default: 400)",
@@ -67,12 +68,12 @@ def _fluorescence(parser: Parser) -> None:
         "--noise": "the deviation of one frame, in dF/F (default: 0.03)",
     }
     _numbers(parser, options)
-    _count(parser, "--ticks", 1, "the length of the run (default: up to the last spike)")
+    _count(parser, "--ticks", 1, "the length of the run (default: the run's, or to the last spike)")
     _spike_source(parser)
 
 
 def _connectivity(parser: Parser) -> None:
-    text = "a run's folder or a table of spikes; with --rate-hz, calcium traces"
+    text = f"{_SPIKES}; with --rate-hz, calcium traces"
     parser.add_argument("activity", metavar="ACTIVITY", help=text)
     options = {
         "--rate-hz": "frames a second of calcium traces",
@@ -80,6 +81,8 @@ def _connectivity(parser: Parser) -> None:
         "--window-ms": "how long after a spike to look for its effect (default: 64)",
     }
     _numbers(parser, options)
+    text = "your own method's matrix of sources by targets, to score beside ours; may be repeated"
+    parser.add_argument("--compare", action="append", metavar="FILE", help=text)
     parser.add_argument("--hide", action="store_true", help="score again with neurons hidden")
     _spike_source(parser)
     _time_axis(parser)
@@ -212,6 +215,8 @@ def run(args: argparse.Namespace) -> Outcome:
     def take(*keys: str) -> dict[str, Any]:
         return {key: options.pop(key) for key in keys if key in options}
 
+    if "compare" in options:
+        options["compare"] = {file: file for file in options["compare"]}
     if "swc" in options:
         options["cable"] = analyze.load_cable(**take(*_CABLE))
     if args.analysis == "fluorescence":

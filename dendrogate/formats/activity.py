@@ -5,7 +5,9 @@ Every time is that of the start of its tick, as in the spike file.
 
 from __future__ import annotations
 
+import io
 import json
+import tempfile
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -147,22 +149,21 @@ class Activity:
                     rate=1000 / self.tick_ms,
                 )
             )
-        try:
-            with pynwb.NWBHDF5IO(path, "x") as io:
-                io.write(file)
-        except FileExistsError:
-            raise
-        except BaseException:
-            path.unlink(missing_ok=True)
-            raise
-        return path
+        # HDF5 crashes when the disk fills, so it writes to memory.
+        content = io.BytesIO()
+        with optional_module("h5py", "nwb").File(content, "w") as hdf5:
+            with pynwb.NWBHDF5IO(file=hdf5, mode="w") as writer:
+                writer.write(file)
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as work:
+            Path(work, path.name).write_bytes(content.getbuffer())
+            return Path(work, path.name).replace(path)
 
 
 def origin(backend: object, seed: object) -> str:
     return f"dendrogate run, backend {backend}, seed {seed}"
 
 
-def read_run(folder: str | Path) -> Activity:
+def read_run(folder: str | Path, *, voltages: bool = True) -> Activity:
     """The activity in a folder that ``dendrogate run`` wrote."""
     folder = Path(folder)
     try:
@@ -181,7 +182,7 @@ def read_run(folder: str | Path) -> Activity:
     with located(table.path):
         spikes = Spikes.from_events(sizes, events)
     v_mv = {}
-    if "traces.npz" in run["files"]:
+    if voltages and "traces.npz" in run["files"]:
         try:
             with np.load(folder / "traces.npz") as traces:
                 v_mv = {name: traces[f"{name}.v"] for name in sizes if f"{name}.v" in traces}

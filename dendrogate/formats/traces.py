@@ -1,6 +1,6 @@
-"""Users' arrays of fluorescence, responses and images: NumPy, MATLAB and table files.
+"""Users' arrays of fluorescence, responses and images: NumPy, MATLAB, NWB and tables.
 
-``file.mat:name`` and ``file.npz:name`` pick one of several variables.
+``file.mat:name``, and likewise for ``.npz`` and ``.nwb``, picks one of several variables.
 """
 
 import logging
@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from dendrogate.errors import InputError, located, optional_module, suggestion
+from dendrogate.formats.nwb import read_nwb_traces
 from dendrogate.formats.trace_tables import Traces, from_table, timed_traces
 from dendrogate.network.arrays import read_array
 from dendrogate.tables import read_table
@@ -27,7 +28,7 @@ _TRACE_NAMES = ("F", "dF_traces", "fluo_mean", "dff", "dFF", "traces")
 
 def _split(source: str | Path) -> tuple[Path, str | None]:
     file, colon, variable = str(source).rpartition(":")
-    named = colon and file.lower().endswith(_BUNDLES)
+    named = colon and file.lower().endswith((*_BUNDLES, ".nwb"))
     return (Path(file), variable) if named else (Path(source), None)
 
 
@@ -92,6 +93,8 @@ def _read(source: str | Path, *, timed: bool) -> Traces:
     path, wanted = _split(source)
     if path.suffix.lower() == ".npy":
         return Traces(read_array(path))
+    if path.suffix.lower() == ".nwb":
+        return read_nwb_traces(path, wanted)
     if path.suffix.lower() not in _BUNDLES:
         return from_table(read_table(path), timed=timed)
     arrays = read_variables(path)
@@ -106,6 +109,12 @@ def _read(source: str | Path, *, timed: bool) -> Traces:
         return replace(traces, rate_hz=float(1 / np.nanmedian(np.diff(times))))
     with located(path):
         return timed_traces(traces, times, 1.0)
+
+
+def holds_traces(source: str | Path) -> bool:
+    """Whether a file's name shows that it holds an array, and no list of spikes."""
+    path, variable = _split(source)
+    return variable is not None or path.suffix.lower() in (".npy", *_BUNDLES)
 
 
 def read_numbers(source: str | Path) -> np.ndarray:

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 import dendrogate as dg
 from dendrogate.analysis import calcium, wiring
@@ -36,6 +36,40 @@ def test_ten_minutes_of_calcium_with_gaps_give_the_wiring(recording):
     traces = calcium.fluorescence(spikes, ticks=TICKS, tick_ms=1)
     traces[:, np.arange(18_000) % 200 < 3] = np.nan
     assert wiring.score_wiring(wiring.wiring_from_calcium(traces, 30), truth).auc > 0.85
+
+
+def test_another_methods_matrix_is_scored_by_size_with_its_ties_and_gaps():
+    rng = np.random.default_rng(0)
+    truth = (rng.random((30, 30)) < 0.2) * rng.choice([-2, 1], (30, 30))
+    mine, apart = np.rint(truth + rng.normal(size=(30, 30))), ~np.eye(30, dtype=bool)
+    real, size = truth[apart] != 0, np.abs(mine[apart])
+    score = wiring.score_wiring(np.where(mine == 0, np.nan, mine), truth)
+    assert score.auc == pytest.approx(roc_auc_score(real, size))
+    assert score.average_precision == pytest.approx(average_precision_score(real, size))
+    assert (score.precision, score.recall) == (real[size > 0].mean(), (size[real] > 0).mean())
+
+
+def test_every_method_is_given_the_same_neurons_in_view():
+    network, given = known_network(16, weight_mv=2), {"a": [], "b": []}
+    result, truth = dg.run(network, 30_000), wiring.true_wiring(network)
+    marks = np.bincount(result.spikes.line, result.spikes.tick).tolist()
+
+    def oracle(name):
+        def method(spikes):
+            seen = [marks.index(mark) for mark in np.bincount(spikes.line, spikes.tick)]
+            given[name].append(seen)
+            return truth[np.ix_(seen, seen)]
+
+        return method
+
+    methods = {"a": oracle("a"), "b": oracle("b"), "turned": truth.T}
+    analysis = dg.analyze.connectivity(result, compare=methods, hide=True)
+    assert given["a"] == given["b"]
+    assert {len(seen) for seen in given["a"]} == {16, 12, 8, 4}
+    assert analysis.summary["compared"]["a"]["hiding"]["auc"] == pytest.approx([1, 1, 1, 1])
+    assert "Transposed, turned has an AUC of 1.000" in analysis.text
+    with pytest.raises(dg.InputError, match=r"small: this has 3 neurons.*has 16"):
+        dg.analyze.connectivity(result, compare={"small": np.ones((3, 3))})
 
 
 def test_correlograms_give_the_least_squares_coefficients():

@@ -67,9 +67,28 @@ def test_from_a_run_through_calcium_to_its_wiring(cli, analyze):
     answer = analyze("connectivity", "run", "--network", "net.toml", "--hide")
     assert answer["auc"] > 0.95
     assert len(rows(answer["connections"])) == answer["found"] > 0
-    traces = analyze("fluorescence", "run", "--rate-hz", 50, "--ticks", 120_000)["traces"]
+    np.savetxt("mine.csv", np.load(answer["truth"]), delimiter=";")
+    answer = analyze("connectivity", "run", "--network", "net.toml", "--compare", "mine.csv")
+    assert answer["compared"]["mine.csv"]["auc"] == 1
+    traces = analyze("fluorescence", "run", "--rate-hz", 50)["traces"]
     assert np.load(traces).shape == (15, 6000)
     assert analyze("connectivity", traces, "--rate-hz", 50, "--network", "net.toml")["auc"] > 0.85
+
+
+def test_imaging_a_run_keeps_its_silent_neurons_and_its_silent_end(cli, analyze):
+    soma = dg.Soma(rest_mv=0, threshold_mv=1, firing="reset")
+    dg.Network(
+        tick_ms=1,
+        inputs={"in": dg.Input(size=1)},
+        cells={"c": dg.Cell(soma=soma)},
+        populations={name: dg.Population(cell="c", size=2) for name in "za"},
+        connections=[dg.Connection(source="in", target="a", pairs=[[0, 0]], weight_mv=2)],
+    ).save("net.toml")
+    Path("in.csv").write_text("tick,index\n5,0\n")
+    assert cli("run", "net.toml", "--ticks", 1000, "--input", "in.csv", "--out", "run").status == 0
+    traces = np.load(analyze("fluorescence", "run", "--noise", 0)["traces"])
+    assert traces.shape == (4, 30)
+    assert (traces.max(axis=1) > 0.1).tolist() == [False, False, True, False]
 
 
 def test_simulated_cable_experiments(analyze):
@@ -124,7 +143,7 @@ def test_geometry_commands(analyze):
         (["calcium", "f.npy"], "f.npy: the frame rate is unknown"),
         (["calcium", "f.npy", "--rate-hz", "nan"], "rate_hz must be above 0"),
         (["calcium", "nothing.npy", "--rate-hz", 30], "there is no file nothing.npy"),
-        (["connectivity", "f.npy"], "calcium traces need --rate-hz"),
+        (["connectivity", "f.npy"], "f.npy: the frame rate is unknown; give --rate-hz"),
         (["connectivity", "scan.csv", "--hide"], "needs --network"),
         (["dimensions", "f.npy"], "give a second repeat"),
         (["voltage", DEMO, "scan.csv"], "give --noise-mv"),

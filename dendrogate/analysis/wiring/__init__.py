@@ -1,11 +1,19 @@
 """Connectivity from activity, and its score against a known network."""
 
-from dendrogate.analysis.wiring.inference import Wiring, wiring_from_calcium, wiring_from_spikes
+from dendrogate.analysis.wiring.inference import (
+    Wiring,
+    check_neurons,
+    deconvolved,
+    wiring_from_calcium,
+    wiring_from_frames,
+    wiring_from_spikes,
+)
 from dendrogate.analysis.wiring.scoring import (
     Hiding,
     Score,
-    hide_neurons,
+    Scored,
     only_lines,
+    score_method,
     score_wiring,
     true_wiring,
 )
@@ -13,11 +21,15 @@ from dendrogate.analysis.wiring.scoring import (
 __all__ = [
     "Hiding",
     "Score",
+    "Scored",
     "Wiring",
-    "hide_neurons",
+    "check_neurons",
+    "deconvolved",
     "only_lines",
+    "score_method",
     "score_wiring",
     "true_wiring",
     "wiring_from_calcium",
+    "wiring_from_frames",
     "wiring_from_spikes",
 ]

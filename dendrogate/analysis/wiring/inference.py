@@ -16,6 +16,8 @@ from dendrogate.network import Spikes
 log = logging.getLogger(__name__)
 
 MAX_NEURONS = 2000
+MAX_LISTED = 10_000
+"""With the silent ones."""
 MAX_BYTES = 2**33
 _LEAST_SPIKES = 5
 _SHORTEST_DELAY_MS = 2.0
@@ -41,6 +43,12 @@ class Wiring:
     def weights(self) -> np.ndarray:
         """The effect where a connection is more likely than not, and 0 elsewhere."""
         return np.where(self.log_odds > 0, self.effect, 0.0)
+
+
+def check_neurons(neurons: int) -> None:
+    """Refuse a recording whose pairs would not fit in memory, even if most neurons are silent."""
+    if neurons > MAX_LISTED:
+        raise InputError(f"{neurons:,} neurons are past the limit of {MAX_LISTED:,}; take some")
 
 
 def _edges(active: np.ndarray, bins: int, bin_ms: float, window_ms: float) -> np.ndarray:
@@ -111,14 +119,26 @@ def wiring_from_spikes(
 
 def wiring_from_calcium(traces: ArrayLike, rate_hz: float, *, window_ms: float = 64.0) -> Wiring:
     """Deconvolve cells by frames, and infer the connections among them. NaN is a missing frame."""
+    return wiring_from_frames(deconvolved(traces, rate_hz, window_ms), rate_hz, window_ms=window_ms)
+
+
+def deconvolved(traces: ArrayLike, rate_hz: float, window_ms: float) -> np.ndarray:
+    """The spikes in each frame, for `wiring_from_frames`; refuses first what that would refuse."""
     traces = real_array("the traces", traces, "cells by frames", (2,), gaps=True)
-    bin_ms, frames = 1000 / positive("rate_hz", rate_hz), traces.shape[1]
-    _edges(np.ones(len(traces), bool), frames, bin_ms, window_ms)
+    bin_ms = 1000 / positive("rate_hz", rate_hz)
+    _edges(np.ones(len(traces), bool), traces.shape[1], bin_ms, window_ms)
     activity = deconvolve(traces, rate_hz).spikes.astype(float)
     # A gap that all cells share, and the catching up after it, would look like synchrony.
-    unknown = np.isnan(traces)
-    unknown[:, 1:] |= np.isnan(traces[:, :-1])
-    activity[unknown] = 0
+    missing = np.isnan(traces)
+    activity[missing] = activity[:, 1:][missing[:, :-1]] = np.nan
+    return activity
+
+
+def wiring_from_frames(activity: np.ndarray, rate_hz: float, *, window_ms: float = 64.0) -> Wiring:
+    """From cells by frames of spikes that were inferred or counted, with NaN where unknown."""
+    bin_ms, frames = 1000 / positive("rate_hz", rate_hz), activity.shape[1]
+    unknown = np.isnan(activity)
+    activity = np.where(unknown, 0.0, activity)
     active = np.count_nonzero(activity, axis=1) >= _LEAST_SPIKES
     edges, activity, unknown = (
         _edges(active, frames, bin_ms, window_ms),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
-from scipy.linalg import lapack
+from scipy.linalg import get_lapack_funcs
 
 
 def window_edges(longest_lag: int) -> np.ndarray:
@@ -81,10 +81,11 @@ def _gram(covariances: np.ndarray, edges: np.ndarray) -> np.ndarray:
 def _inverse(matrix: np.ndarray, bins: int) -> np.ndarray:
     """With a ridge that matters only when there are few bins for each unknown."""
     matrix[np.diag_indices(len(matrix))] *= 1 + 1e-6 + len(matrix) / bins
-    root, failed = lapack.dpotrf(matrix.T)
+    cholesky, invert = get_lapack_funcs(("potrf", "potri"), (matrix,))
+    root, failed = cholesky(matrix.T)
     if failed:  # the ends of a short recording can leave the correlograms slightly inconsistent
         return np.linalg.inv(matrix)
-    upper = lapack.dpotri(root, overwrite_c=True)[0]
+    upper = invert(root, overwrite_c=True)[0]
     upper += np.triu(upper, 1).T
     return upper
 

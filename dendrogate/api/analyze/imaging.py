@@ -8,10 +8,10 @@ import numpy as np
 from dendrogate.analysis import calcium as methods
 from dendrogate.analysis.checks import positive
 from dendrogate.api.analyze.common import Analysis, Source, figures, place, traces_of
+from dendrogate.api.analyze.recorded import SpikeSource, as_network, as_recording
 from dendrogate.errors import InputError, located
-from dendrogate.formats.recorded_events import RecordedSpikes, line_names, read_recorded_spikes
 from dendrogate.formats.traces import Traces
-from dendrogate.network import Network, Spikes, load
+from dendrogate.network import Network, values
 
 MAX_SAMPLES = 2**29
 
@@ -100,28 +100,8 @@ def calcium(
     ).saved(out, rate_hz=rate_hz, **options)
 
 
-def as_network(network: Network | str | Path | None) -> Network | None:
-    return load(network) if isinstance(network, str | Path) else network
-
-
-def as_recorded(
-    spikes: Spikes | str | Path, network: Network | None, tick_ms: float | None
-) -> RecordedSpikes:
-    if network is not None and tick_ms not in (None, network.tick_ms):
-        raise InputError(f"the network's tick is {network.tick_ms:g} ms; leave --tick-ms out")
-    if tick_ms is not None:
-        positive("tick_ms", tick_ms)
-    sizes, tick_ms = (network.population_sizes, network.tick_ms) if network else (None, tick_ms)
-    if not isinstance(spikes, Spikes):
-        return read_recorded_spikes(spikes, sizes=sizes, tick_ms=tick_ms)
-    if tick_ms is None:
-        raise InputError("how long is a tick? Give tick_ms or the network")
-    spikes = spikes.regrouped(sizes or spikes.sizes)
-    return RecordedSpikes(spikes, tick_ms, line_names(spikes.sizes))
-
-
 def fluorescence(
-    spikes: Spikes | str | Path,
+    spikes: SpikeSource,
     rate_hz: float = 30.0,
     *,
     network: Network | str | Path | None = None,
@@ -131,10 +111,11 @@ def fluorescence(
     seed: int = 0,
     out: str | Path | None = None,
 ) -> Analysis[np.ndarray]:
-    """Image spikes as dF/F, cells by frames, for ``ticks`` or else up to the last spike's frame."""
-    recorded = as_recorded(spikes, as_network(network), tick_ms)
+    """Image spikes as dF/F, cells by frames, for ``ticks``, the whole run, or to the last spike."""
+    recorded = as_recording(spikes, as_network(network, spikes), tick_ms)
     events, tick_ms, cells = recorded.spikes, recorded.tick_ms, len(recorded.names)
     frame_ticks = 1000 / (positive("rate_hz", rate_hz) * tick_ms)
+    seed, ticks = values.seed("seed", seed), recorded.ticks if ticks is None else ticks
     if ticks is None:
         ticks = int(np.ceil(np.ceil((events.tick.max(initial=0) + 1) / frame_ticks) * frame_ticks))
     if cells * ticks / frame_ticks > MAX_SAMPLES:
