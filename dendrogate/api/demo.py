@@ -1,18 +1,22 @@
 """The whole chain on a bundled cell, ending in one HTML report."""
 
 import logging
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
 from importlib.resources import as_file, files
 from pathlib import Path
 from typing import Any
 
-from dendrogate.api.build import build
+from dendrogate.api.build import Build, build
 from dendrogate.api.check import check
 from dendrogate.api.cosim import cosim
 from dendrogate.api.import_ import import_file
 from dendrogate.api.run import run
 from dendrogate.api.spice import spice
 from dendrogate.api.verilog import verilog
+from dendrogate.executor import Executor
+from dendrogate.network import Network
 from dendrogate.output import output_folder
 from dendrogate.report import chain
 
@@ -47,6 +51,7 @@ def demo(out: str | Path = "build/demo", *, swc: str | Path | None = None, seed:
     with (
         output_folder(out, "demo", names=[_REPORT], seed=seed) as output,
         as_file(files("dendrogate") / "demo_cell.swc") as bundled,
+        ThreadPoolExecutor(1) as meanwhile,
     ):
         log.info("1/6 Reducing the morphology to compartments")
         imported: Any = import_file(swc or bundled, out / "import", compartments=16)
@@ -54,6 +59,7 @@ def demo(out: str | Path = "build/demo", *, swc: str | Path | None = None, seed:
         page = chain.page(Path(swc).name if swc else None, seed)
         chain.morphology(page, imported.plot(), imported.notes)
         checked = check(network)
+        building = meanwhile.submit(_bitstreams, checked.network, seed, out)
         chain.description(page, checked.mapped, checked.roundings)
 
         log.info("2/6 Running the integer and float models")
@@ -72,7 +78,7 @@ def demo(out: str | Path = "build/demo", *, swc: str | Path | None = None, seed:
         chain.cosimulation(page, [found.facts for found in checks], shown.plot())
 
         log.info("5/6 Building bitstreams for " + " and ".join(BOARDS))
-        builds = [build(network, board, seed=seed, out=out / board) for board in BOARDS]
+        builds = building.result()
         chain.utilisation(page, [made.facts for made in builds])
 
         log.info("6/6 Simulating the weight register's transistors")
@@ -86,3 +92,14 @@ def demo(out: str | Path = "build/demo", *, swc: str | Path | None = None, seed:
         verilog=written.verilog,
         bitstreams={made.board: made.bitstream for made in builds},
     )
+
+
+def _bitstreams(network: Network, seed: int, out: Path) -> list[Build]:
+    """Each in a process of its own, whose working folder may not be ours."""
+    with Executor(len(BOARDS)) as executor:
+        builds = executor.map(partial(_bitstream, network, seed, out.resolve()), BOARDS)
+    return [replace(made, bitstream=out / made.board / made.bitstream.name) for made in builds]
+
+
+def _bitstream(network: Network, seed: int, out: Path, board: str) -> Build:
+    return build(network, board, seed=seed, out=out / board)
