@@ -8,7 +8,7 @@ from dendrogate.cli.common import Outcome, add_out, add_seed, whole_number
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("recording", type=Path, metavar="RECORDING", help="an ABF, NWB, .npy, CSV or text file")
+    add("recording", type=Path, metavar="RECORDING", help="ABF, NWB, CSV, text, .npy or .npz")
     add("--channel", help="the voltage's name or number from 0, where there are several")
     add("--rate-hz", type=float, help="the sampling rate, for samples without times")
     add("--unit", help="mV, V, uV, or the mV in one stored unit, in place of the file's label")

@@ -77,14 +77,16 @@ def read_recording(
     if not path.is_file():
         raise InputError(f"{path}: there is no such file")
     suffix = path.suffix.lower()
-    if suffix not in (".abf", ".nwb", ".npy"):
+    if suffix not in (".abf", ".nwb", ".npy", ".npz"):
         return _from_table(path, channel, rate_hz, unit)
     with located(path):
-        if rate_hz is not None and suffix != ".npy":
+        if rate_hz is not None and suffix in (".abf", ".nwb"):
             raise InputError("this file states its own sampling rate; leave out --rate-hz")
         try:
             if suffix == ".npy":
                 return _from_array(np.load(path), channel, rate_hz, unit)
+            if suffix == ".npz":
+                return _from_archive(path, channel, rate_hz, unit)
             return (_from_abf if suffix == ".abf" else _from_nwb)(path, channel, unit)
         except (DendrogateError, MemoryError):
             raise
@@ -199,6 +201,26 @@ def _from_array(
     array = array.reshape(len(array), -1)
     columns = list(array if array.shape[1] > len(array) else array.T)
     return _from_bare(columns, channel, rate_hz, unit)
+
+
+def _from_archive(
+    path: Path, channel: str | None, rate_hz: float | None, unit: str | float | None
+) -> Recording:
+    """The ``traces.npz`` of a run, where each neuron is a channel."""
+    if rate_hz is None:
+        raise InputError("there are no times; give --rate-hz, which for a run is 1000 / tick_ms")
+    with np.load(path) as archive:
+        columns = {
+            f"{key.removesuffix('.v')}[{i}]": v_mv
+            for key in archive.files
+            if key.endswith(".v")
+            for i, v_mv in enumerate(archive[key].T)
+        }
+    if not columns:
+        raise InputError("it holds no run's voltages; run with --record v, or save one .npy array")
+    names = list(columns)
+    name = names[_choose(names, ["mV"] * len(names), channel, unit)]
+    return _recording([columns[name]], rate_hz, name, "mV", unit)
 
 
 def _from_bare(

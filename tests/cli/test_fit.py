@@ -40,6 +40,18 @@ def test_the_hardware_distribution_is_the_fitted_law():
     assert "floor_mv" in fitted.summary
 
 
+def test_a_quiet_minute_of_a_real_neuron_is_ou_and_so_is_its_hardware_cell(cli, data):
+    recording = data / "vm" / "File_axon_2.abf"
+    assert dg.fit(recording, stop_s=100).model == "none"  # It has a burst.
+    fitted = dg.fit(recording, start_s=540, stop_s=600)
+    assert list(fitted.trace.hum_mv) == [50]
+    dg.run(fitted.network, 1_000_000, record="v", out="run")
+    again = dg.fit("run/traces.npz", rate_hz=1000)
+    assert (fitted.model, again.model, again.recording.channel) == ("ou", "ou", "fitted[0]")
+    assert again.tau_ms.value == pytest.approx(fitted.tau_ms.value, rel=0.1)
+    assert "--rate-hz" in cli("fit", "run/traces.npz").stderr
+
+
 def test_a_cell_that_hardware_refuses_is_still_written_for_the_float_backend(cli):
     np.save("v.npy", cir(np.random.default_rng(2), 100, sigma2=4, height=1.2))
     found = cli("fit", "v.npy", "--rate-hz", 1000, "--json").json
