@@ -17,24 +17,30 @@ BACKENDS = {"float": "float", "fixed": "integer, 8-bit weights"}
 
 
 def main(
-    out: Path, images: Path | None = None, neurons: int = 12, views: int = 60_000, seed: int = 0
+    out: Path, images: Path | None = None, animals: int = 6, views: int = 60_000, seed: int = 0
 ) -> dict[str, np.ndarray]:
-    """Each backend's orientation indices: a row from before learning and a row from after."""
+    """Each backend's orientation indices: a row from before learning and a row from after.
+
+    Neurons that see the same views tend to one orientation, so each animal has its own.
+    """
     rng = np.random.default_rng(seed)
-    seen = retina.patches(retina.load_scenes(images), rng, views)
-    network, indices = newborn(neurons, 1, rng), {}
+    scenes, reared, indices = retina.load_scenes(images), {name: [] for name in BACKENDS}, {}
+    for _ in range(animals):
+        seen, network = retina.patches(scenes, rng, views), newborn(2, 1, rng)
+        for backend, found in reared.items():
+            cortex = Rearing(network, backend, seed)
+            before = cortex.tuning_hz()[0].T
+            cortex.show(seen)
+            found.append((before, cortex.tuning_hz()[0].T, cortex.fields_mv[0]))
     figure = new_figure(10, 4.6)
     figure.suptitle(f"After {views * VIEW_S / 60:.0f} simulated minutes (red: ON, blue: OFF)")
     panels = figure.subplots(2, 2, height_ratios=[1, 1.1], sharey="row").T
     for (backend, title), (fields, curves) in zip(BACKENDS.items(), panels, strict=True):
-        cortex = Rearing(network, backend, seed)
-        before = cortex.tuning_hz()[0]
-        cortex.show(seen)
-        after = cortex.tuning_hz()[0]
+        before, after, pictures = map(np.concatenate, zip(*reared[backend], strict=True))
+        before, after = before.T, after.T
         indices[backend] = np.array([orientation_index(before), orientation_index(after)])
-        pictures = cortex.fields_mv[0][after.argmax(axis=0).argsort()]
-        padding = ((0, neurons % 2), (0, 1), (0, 1))
-        tiles = np.pad(pictures, padding, constant_values=np.nan)
+        pictures = pictures[after.argmax(axis=0).argsort()]
+        tiles = np.pad(pictures, ((0, 0), (0, 1), (0, 1)), constant_values=np.nan)
         mosaic = np.vstack([np.hstack(list(row)) for row in np.split(tiles, 2)])
         fields.imshow(mosaic, cmap="RdBu_r", vmin=-2, vmax=2)
         fields.set_axis_off()

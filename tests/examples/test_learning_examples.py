@@ -8,7 +8,7 @@ def sizes(**small):
     return pytest.mark.parametrize("size", [small, pytest.param({}, marks=pytest.mark.long)])
 
 
-@sizes(neurons=6, views=25_000)
+@sizes(animals=2, views=25_000)
 def test_fields_become_oriented(tmp_path, size):
     for before, after in receptive_fields.main(tmp_path, **size).values():
         assert np.median(before) < 0.2
