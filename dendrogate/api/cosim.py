@@ -217,7 +217,10 @@ def cosim(
             from dendrogate.sim.netlist import synthesised
 
             subject, made = synthesised(subject, board)
-            family, cells = made.family, dict(sorted(made.cell_counts.items()))
+            family, cells = (
+                made.family,
+                {c: n for c, n in sorted(made.cell_counts.items()) if c[0] != "$"},
+            )
         simulator = simulator or quicker_simulator(subject.player(), stimulus.ticks)
         if verilog is not None:
             _check_compiles(subject, simulator, Path(verilog))

@@ -6,12 +6,13 @@ import importlib.metadata
 import json
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from dendrogate import tools
-from dendrogate.errors import InputError
+from dendrogate.errors import CheckFailed, InputError
 from dendrogate.fpga.choose import Arch, choose
 from dendrogate.hdl.link.interface import IDENTITY_WORDS, Design
 from dendrogate.hdl.link.unrolled import UnrolledDesign
@@ -141,9 +142,15 @@ def profile_text(identity: Sequence[int]) -> str:
 
 
 def profile_words(text: str) -> tuple[int, ...]:
-    if not re.fullmatch(f"[0-9a-fA-F]{{1,{8 * IDENTITY_WORDS}}}", text):
-        raise InputError(f"profile {text[:40]!r} is not a core's identity in hexadecimal")
-    return tuple(int(text, 16) >> 32 * i & 0xFFFF_FFFF for i in range(IDENTITY_WORDS))
+    from dendrogate.hdl.core import Profile
+
+    with suppress(ValueError, IndexError, CheckFailed):
+        words = tuple(int(text, 16) >> 32 * i & 0xFFFF_FFFF for i in range(IDENTITY_WORDS))
+        return Profile.from_identity(words).identity
+    raise InputError(
+        f"profile {text[:40]!r} is not a core's identity in hexadecimal; copy it from a command "
+        "that this version of 'dendrogate regress' printed"
+    )
 
 
 def subject_for(

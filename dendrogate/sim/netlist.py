@@ -38,8 +38,8 @@ module DP16KD ({ports}
   parameter ASYNC_RESET_RELEASE = "SYNC", CSDECODE_A = "0b000", CSDECODE_B = "0b000";
   parameter CLKAMUX = "CLKA", CLKBMUX = "CLKB";
   parameter [319:0] {" = 0, ".join(rows)} = 0;
-  initial
-    if (REGMODE_A != "NOREG" || REGMODE_B != "NOREG" || RESETMODE != "SYNC"
+  always @(posedge CLKA or posedge CLKB)
+    if (REGMODE_A != "NOREG" || REGMODE_B != "NOREG" || (RESETMODE != "SYNC" && (RSTA || RSTB))
         || CLKAMUX != "CLKA" || CLKBMUX != "CLKB")
       $fatal(1, "%m: this mode of DP16KD has no model");
   dendrogate_ecp5_ram #(DATA_WIDTH_A, DATA_WIDTH_B, WRITEMODE_A, WRITEMODE_B, {{{", ".join(rows)}}})
