@@ -8,6 +8,7 @@ weights go on learning on the chip.
 from pathlib import Path
 
 import dendrogate as dg
+from dendrogate.api.spice_files import SpiceResult
 
 
 def network() -> dg.Network:
@@ -30,7 +31,7 @@ def network() -> dg.Network:
     )
 
 
-def main(out: Path, chips: int = 30) -> dg.SpiceResult:
+def main(out: Path, chips: int = 30) -> SpiceResult:
     result = dg.spice(
         network(),
         levels="network",

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dendrogate.analog.background import Background, background
 from dendrogate.analog.circuits.register import RegisterSizes
 from dendrogate.analog.neuron import Neuron, Scales, choose_scales
 from dendrogate.analog.neuron_bench import AnalogTrace, NeuronBench
 from dendrogate.analog.ngspice import Floats
 from dendrogate.analog.pdk import Conditions, Pdk
 from dendrogate.analog.transfer import RegisterBench
+from dendrogate.mapping import MappedNetwork
 
 MATCH_TICKS = 3
 """Pulses that begin at most this far apart count as the same pulse."""
@@ -26,23 +28,27 @@ class DigitalTrace:
     lines: NDArray[np.bool_]
     v_mv: Floats
     high: NDArray[np.bool_]
+    background: Background
 
     @classmethod
     def of(
         cls,
+        mapped: MappedNetwork,
         neuron: Neuron,
+        seed: int,
         active: Mapping[str, NDArray[Any]],
         rasters: Mapping[str, NDArray[Any]],
         v_mv: Floats,
     ) -> "DigitalTrace":
         """From arrays by tick: its population's compartments and V, and all groups' lines."""
         lines = neuron.lines_in(np.arange(len(v_mv)), active, rasters)
-        return cls(lines, v_mv[:, neuron.index], rasters[neuron.population][:, neuron.index] != 0)
+        v_mv, high = v_mv[:, neuron.index], rasters[neuron.population][:, neuron.index] != 0
+        return cls(lines, v_mv, high, background(mapped, neuron, seed, v_mv))
 
 
 def onsets(neuron: Neuron, high: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """The ticks in which pulses begin. Each high tick of a resetting neuron is a pulse."""
-    return np.flatnonzero(high & ~_before(high, False) if neuron.fall_ticks else high)
+    """The ticks in which pulses begin. Unless it fires in pulses, each high tick is one."""
+    return np.flatnonzero(high & ~_before(high, False) if neuron.firing == "pulse" else high)
 
 
 def _before(values: np.ndarray, first: float) -> np.ndarray:
@@ -51,7 +57,7 @@ def _before(values: np.ndarray, first: float) -> np.ndarray:
 
 def _integrating(neuron: Neuron, high: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The ticks in which the input is not cut off."""
-    cut = np.ones(1 if neuron.fall_ticks else neuron.refractory_ticks)
+    cut = np.ones(1 if neuron.firing == "pulse" else neuron.refractory_ticks)
     return np.convolve(high, [0, *cut])[: len(high)] == 0
 
 
@@ -91,7 +97,7 @@ class Agreement:
     def v_error_mv(self) -> Floats:
         """Analog less digital voltage. The RTL records a resetting neuron after its reset."""
         neuron = self.bench.neuron
-        reset = self.analog.high & (neuron.fall_ticks is None)
+        reset = self.analog.high & (neuron.firing == "reset")
         analog_mv = np.where(reset, neuron.rest_mv + neuron.lower_mv, self.analog.v_mv)
         return analog_mv - self.digital.v_mv
 
@@ -121,8 +127,8 @@ class Agreement:
 def _unreset_mv(neuron: Neuron, trace: DigitalTrace) -> Floats:
     """The digital voltage from rest that the threshold was tested on, in each integrating tick."""
     start_mv = _before(trace.v_mv - neuron.rest_mv, neuron.initial_mv)
-    end_mv = start_mv * neuron.kept + neuron.drive_mv(trace.lines)
-    return end_mv[_integrating(neuron, trace.high)]
+    end_mv = start_mv * neuron.kept + neuron.drive_mv(trace.lines) + trace.background.added_mv
+    return end_mv.clip(neuron.floor_mv)[_integrating(neuron, trace.high)]
 
 
 def _margin_mv(neuron: Neuron, tested_mv: Floats, fired: NDArray[np.bool_]) -> float:
@@ -136,24 +142,26 @@ def _margin_mv(neuron: Neuron, tested_mv: Floats, fired: NDArray[np.bool_]) -> f
     return max(float(gaps_mv[~fired].min(initial=neuron.span_mv / 50)), 0.0) / 2
 
 
-def _trimmed(neuron: Neuron, scales: Scales, lines: np.ndarray, trace: AnalogTrace) -> Scales:
-    """Scales corrected for the gains, and for the fall or the reset, that a run showed."""
+def _trimmed(bench: NeuronBench, lines: NDArray[np.bool_], background: Background) -> Scales:
+    """Scales corrected for the gains, and for the fall or the reset, that a run shows."""
+    neuron, scales, trace = bench.neuron, bench.scales, bench.replay(lines, background)
     end_mv = trace.v_mv - neuron.rest_mv
     start_mv = _before(end_mv, neuron.initial_mv)
     integrating = _integrating(neuron, trace.high)
-    resumed = integrating & _before(trace.high | ~integrating, False)
+    free = integrating & (end_mv > neuron.floor_mv + neuron.span_mv / 50)
+    resumed = free & _before(trace.high | ~integrating, False) & (neuron.firing != "poisson")
     parts_mv = np.column_stack([neuron.weights_mv(lines, 1), neuron.weights_mv(lines, -1)])
-    ideal_mv = neuron.drive_mv(lines)
-    used = integrating & ~resumed
+    ideal_mv = neuron.drive_mv(lines) + background.added_mv
+    used = free & ~resumed
     excess_mv = end_mv - start_mv * neuron.kept - ideal_mv
     errors = np.linalg.lstsq(parts_mv[used], excess_mv[used], rcond=0.01)[0].clip(-0.5, 1)
     excite, inhibit = map(float, 1 + errors[[0, int(parts_mv[used, 1].any())]])
     scales = replace(scales, lsb_a=scales.lsb_a * excite, inhibit_trim=excite / inhibit)
-    if neuron.fall_ticks and not integrating.all():
+    if neuron.firing == "pulse" and not integrating.all():
         kept = end_mv[~integrating].sum() / start_mv[~integrating].sum()
         if 0.01 < kept < 0.99:
             scales = replace(scales, fall_trim=float(-np.log(kept)) * neuron.fall_ticks)
-    elif neuron.fall_ticks is None and resumed.any():
+    elif neuron.firing == "reset" and resumed.any():
         missed_mv = neuron.lower_mv * neuron.kept - (end_mv - ideal_mv - parts_mv @ errors)
         scales = replace(scales, reset_trim_mv=float(missed_mv[resumed].mean()))
     return scales
@@ -170,9 +178,12 @@ def calibrated_bench(
     lsb_a = float(RegisterBench(pdk, sizes).transfer().lsb_a)
     scales = choose_scales(neuron, pdk.supply_v, lsb_a, tested_mv)
     fired = calibration.high[_integrating(neuron, calibration.high)]
+    if neuron.firing == "poisson":
+        fired = tested_mv >= neuron.threshold_mv
     scales = replace(scales, margin_mv=_margin_mv(neuron, tested_mv, fired))
     bench = NeuronBench(pdk, sizes, Conditions(), neuron, scales)
     ticks = min(_CALIBRATION_TICKS, len(calibration.high))
     start = int(np.convolve(calibration.high, np.ones(ticks), "valid").argmax())
-    lines = calibration.lines[start : start + ticks]
-    return replace(bench, scales=_trimmed(neuron, scales, lines, bench.replay(lines)))
+    part = slice(start, start + ticks)
+    scales = _trimmed(bench, calibration.lines[part], calibration.background[part])
+    return replace(bench, scales=scales)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _INL_LSB = 0.5
 _COUNT_ERROR = 0.05
+_GAIN_ERROR = 0.1
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ class Tolerances:
         for key in ("min_yield", "max_count_error", "max_chip_error"):
             if (share := getattr(self, key)) is not None:
                 values.number(f"--{key.replace('_', '-')}, a share,", share, least=0, most=1)
+
+    @property
+    def samples(self) -> int:
+        """Enough mismatch samples for the yield to allow two bad ones: 200 for 99%."""
+        return max(round(2 / ((1 - self.min_yield) or 0.01)), 50)
 
 
 @dataclass(frozen=True)
@@ -79,10 +85,21 @@ class Comparison:
         where = study.worst.conditions
         checks = [
             Check("worst INL", inl <= most, f"{inl:.3f} LSB at {where}", f"{most:g} LSB"),
-            Check("monotonic", rising == of, f"under {rising} of {of} conditions", "all"),
+            Check("monotonic", rising == of, f"in {rising} of {of} conditions", "all"),
         ]
+        if study.sizes.style == "biased":  # INL is blind to a bias that has run out of headroom.
+            gains = [
+                c.transfer.lsb_a / c.conditions.supply for c in [study.nominal, *study.corners]
+            ]
+            off = max((float(gain) / study.sizes.lsb_a - 1 for gain in gains), key=abs)
+            found = (
+                f"{off:+.1%} from {study.sizes.lsb_a * 1e9:g} nA at worst, apart from the supply"
+            )
+            checks.append(
+                Check("LSB current", abs(off) <= _GAIN_ERROR, found, f"{_GAIN_ERROR:.0%}")
+            )
         if study.samples is not None:
             good, least = yield_of(study.samples, limits.max_inl_lsb), limits.min_yield
             name = "yield, monotonic" + (" and within the INL" if limits.max_inl_lsb else "")
-            checks.append(Check(name, good.share >= least, str(good), f"{least:.1%}"))
+            checks.append(Check(name, good.share >= least, str(good), f"{100 * least:g}%"))
         return checks

@@ -6,7 +6,7 @@ in parallel get the mean of their draws, whose spread is smaller by the root of 
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -24,20 +24,29 @@ _PROBE = 0.25
 """The step, in standard deviations, by which the linear model's slopes are measured."""
 
 
-def spread(transistor: Transistor) -> tuple[float, float]:
+def spread(transistor: Transistor, current_a: float = 0.0) -> tuple[float, float]:
     """The standard deviations of a transistor's threshold, in volts, and of its relative gain."""
     device, size = transistor.device, transistor.size
     width = size.width_um + device.mismatch_width_offset_um
     length = size.length_um + device.mismatch_length_offset_um
     root = math.sqrt(width * length * transistor.units)
+    square_ua = 1e6 * abs(current_a) / transistor.units * size.length_um / size.width_um
+    weak_mv_um = device.weak_inversion_mismatch_mv_um / (1 + square_ua / device.weak_inversion_ua)
     return (
-        device.threshold_mismatch_mv_um / 1e3 / root,
+        math.hypot(device.threshold_mv_um(size.width_um, size.length_um), weak_mv_um) / 1e3 / root,
         device.gain_mismatch_percent_um / 100 / root,
     )
 
 
 class MismatchedBench(RegisterBench):
     """A register whose devices can be set off their nominal values."""
+
+    @cached_property
+    def spreads(self) -> Floats:
+        """Each transistor's `spread`, at the current that it carries at full scale."""
+        transistors = self.deck.transistors
+        currents_a = self.simulation.operating_point([f"@m.{t.path}[id]" for t in transistors])
+        return np.array(list(map(spread, transistors, currents_a)))
 
     def draws(self, seed: int, sample: int) -> Floats:
         """A sample's standard normal draws: transistors by threshold and gain."""
@@ -47,12 +56,10 @@ class MismatchedBench(RegisterBench):
 
     def transfer_with(self, draws: Floats) -> Transfer:
         changes = {}
-        for transistor, (threshold, gain) in zip(
-            self.deck.transistors, draws.tolist(), strict=True
-        ):
-            threshold_v, relative_gain = spread(transistor)
-            changes[f"@m.{transistor.path}[delvto]"] = threshold * threshold_v
-            changes[f"@m.{transistor.path}[mulu0]"] = 1 + gain * relative_gain
+        offsets = (draws * self.spreads).tolist()
+        for transistor, (threshold_v, gain) in zip(self.deck.transistors, offsets, strict=True):
+            changes[f"@m.{transistor.path}[delvto]"] = threshold_v
+            changes[f"@m.{transistor.path}[mulu0]"] = 1 + gain
         self.simulation.alter(changes)
         return self.transfer()
 

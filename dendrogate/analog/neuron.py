@@ -41,7 +41,7 @@ class Synapse:
 class Neuron:
     """Its lines are the outputs of ``compartments`` and then ``synapses``; voltages are from rest.
 
-    ``lower_mv`` is the release level, or the reset level where ``fall_ticks`` is ``None``.
+    ``lower_mv`` is the release level of a pulse, and else the reset level.
     ``constant_mv`` is what bias and constant drive add in each tick.
     """
 
@@ -58,7 +58,9 @@ class Neuron:
     lower_mv: float
     constant_mv: float
     tau_ticks: float
-    fall_ticks: float | None
+    floor_mv: float
+    firing: str
+    fall_ticks: float
     refractory_ticks: int
 
     def __str__(self) -> str:
@@ -74,9 +76,13 @@ class Neuron:
         return math.exp(-1 / self.tau_ticks)
 
     @property
+    def lost(self) -> float:
+        return -math.expm1(-1 / self.tau_ticks)
+
+    @property
     def span_mv(self) -> float:
         """The threshold's height above rest, or above the reset level if that is more."""
-        return max(abs(self.threshold_mv), self.threshold_mv - self.lower_mv)
+        return max(abs(self.threshold_mv), self.threshold_mv - self.lower_mv, self.weight_step_mv)
 
     def units(self, sign: int) -> int:
         """The unit legs that excite (+1) or inhibit (-1)."""
@@ -108,13 +114,12 @@ def obstacle(mapped: MappedNetwork, population: str) -> str | None:
     """Why the transistor neuron cannot stand for this population's, if it cannot."""
     network = mapped.network
     soma = network.somas[population]
-    if soma.firing not in ("pulse", "reset"):
-        return f'has firing = "{soma.firing}"'
+    if soma.firing == "none":
+        return 'has firing = "none"'
     if soma.reset == "subtract":
         return 'has reset = "subtract"'
-    for key in ("noise", "jump_rate_hz", "stimulus_mv", "synapse_tau_ms"):
-        if getattr(soma, key) is not None:
-            return f"has {key}"
+    if soma.synapse_tau_ms is not None:
+        return "has synapse_tau_ms"
     if any(network.connections[i].short_term for i in network.incoming[population]):
         return "has short-term plasticity"
     if mapped.populations[population].soma.refractory.max() > MAX_REFRACTORY_TICKS:
@@ -177,6 +182,9 @@ def describe(mapped: MappedNetwork, population: str, index: int) -> Neuron:
 
     compartments, synapses, branches = _wiring(mapped, population, index)
     rest_mv, tau_ticks = value("rest_mv"), value("tau_ms") / tick_ms
+    step_mv = mapped.populations[population].steps.weight_mv
+    if not branches:  # Then the step sets only the size of the capacitor.
+        step_mv = max(abs(value("threshold_mv") - rest_mv), 1) / 16
     return Neuron(
         population=population,
         index=index,
@@ -184,14 +192,16 @@ def describe(mapped: MappedNetwork, population: str, index: int) -> Neuron:
         synapses=tuple(synapses),
         branches=tuple(branches),
         tick_ms=tick_ms,
-        weight_step_mv=mapped.populations[population].steps.weight_mv,
+        weight_step_mv=step_mv,
         rest_mv=rest_mv,
         initial_mv=value("initial_mv") - rest_mv,
         threshold_mv=value("threshold_mv") - rest_mv,
         lower_mv=value("release_mv" if pulses else "reset_mv") - rest_mv,
         constant_mv=value("drive_mv") - value("bias_mv") * math.expm1(-1 / tau_ticks),
         tau_ticks=tau_ticks,
-        fall_ticks=value("fall_tau_ms") / tick_ms if pulses else None,
+        floor_mv=value("floor_mv") - rest_mv,
+        firing=soma.firing,
+        fall_ticks=value("fall_tau_ms") / tick_ms,
         refractory_ticks=int(own(mapped.populations[population].soma.refractory, index)),
     )
 
@@ -227,7 +237,8 @@ class Scales:
         return SomaSizes(
             capacitance_f=capacitance_f,
             leak_ohm=neuron.tau_ticks * ohm_per_tick,
-            fall_ohm=neuron.fall_ticks and neuron.fall_ticks * ohm_per_tick * self.fall_trim,
+            firing=neuron.firing,
+            fall_ohm=neuron.fall_ticks * ohm_per_tick * self.fall_trim,
             reset_ohm=CLOCK_FALLS / 8 * ohm_per_tick,
             refractory_ticks=neuron.refractory_ticks,
             input_units=max(neuron.units(1), neuron.units(-1), 48),

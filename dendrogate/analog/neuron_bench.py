@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from dendrogate.analog.background import Background
 from dendrogate.analog.circuits.block import Deck
 from dendrogate.analog.circuits.dendrite import dendrite, summing
 from dendrogate.analog.circuits.register import RegisterSizes, add_bias
@@ -19,6 +20,8 @@ from dendrogate.progress import Progress
 
 _EDGE = 0.002
 _LONGEST_STEP = 0.1
+_FLOOR_TICKS = 0.005
+"""The time constant with which the floor holds the membrane."""
 _OPTIONS = "method=gear gmin=1e-14 trtol=50 chgtol=1e-12 abstol=1e-9 vntol=1e-4"
 """The membrane holds picocoulombs, so the time step need not follow each gate's femtocoulombs."""
 _Lines = Callable[[Simulation, str, float], float]
@@ -63,12 +66,37 @@ class NeuronBench:
         times = np.array([rises, _EDGE, _EDGE, falls - rises - _EDGE, 1]) * self.scales.tick_s
         return f"pulse(0 {self.supply_v:g} {' '.join(f'{time:.9g}' for time in times)})"
 
-    def _deck(self, lines: Sequence[str]) -> Deck:
+    def _steps(self, by_tick: Floats) -> str:
+        """A source that takes each tick's voltage as the clock falls."""
+        points, last = ["0 0"], np.append(0, by_tick)
+        for tick in np.flatnonzero(np.diff(last)):
+            for late, volts in ((0, last[tick]), (_EDGE, by_tick[tick])):
+                time_s = (tick + CLOCK_FALLS + late) * self.scales.tick_s
+                points.append(f"{time_s:.12g} {volts:.7g}")
+        return "\n+ ".join(textwrap.wrap(f"pwl({' '.join(points)})", 98))
+
+    def _add_background(self, deck: Deck, background: Background) -> None:
+        """Ideal sources. Like the legs, they conduct in the window and follow the supply."""
+        neuron, scales = self.neuron, self.scales
+        draws = neuron.firing == "poisson"
+        deck.source("draw", "draw", self._steps(self.supply_v * background.may_fire * draws))
+        if (added_mv := background.added_mv + neuron.constant_mv).any():
+            deck.source("added", "added", self._steps(added_mv))
+            siemens = scales.lsb_a / neuron.weight_step_mv / self.pdk.supply_v
+            current = f"{siemens:.7g}*v(added)*v(window)*(1-v(cut)/v(vdd))"
+            deck.netlist.B("added", "0", "membrane", i=current)
+        if self._share(neuron.floor_mv) > 0:
+            deck.reference("floor", self._share(neuron.floor_mv))
+            siemens = scales.capacitance_f(neuron) / (_FLOOR_TICKS * scales.tick_s)
+            deck.netlist.B("floor", "0", "membrane", i=f"{siemens:.7g}*uramp(v(floor)-v(membrane))")
+
+    def _deck(self, lines: Sequence[str], background: Background) -> Deck:
         pdk, neuron, scales = self.pdk, self.neuron, self.scales
         deck = Deck(pdk, f"A dendritic neuron on {pdk.name}", self.conditions, _OPTIONS)
         add_bias(deck, self.sizes)
         deck.source("clock", "clock", self._clock(1, 1 + CLOCK_FALLS))
         deck.source("window", "window", self._clock(WINDOW_OPENS, WINDOW_CLOSES))
+        deck.source("sample", "sample", self._clock(WINDOW_CLOSES, 1 - _EDGE))
         deck.reference("rest", REST)
         deck.reference("threshold", self._share(neuron.threshold_mv - scales.margin_mv))
         deck.reference("lower", self._share(neuron.lower_mv + scales.reset_trim_mv))
@@ -81,28 +109,21 @@ class NeuronBench:
             deck.place("summing", summing(pdk, units, scales.inhibit_trim))
         else:
             deck.reference("inhibit", 0)
-        if neuron.constant_mv:
-            siemens = neuron.constant_mv / neuron.weight_step_mv * scales.lsb_a / pdk.supply_v
-            deck.netlist.VCCS("constant", "0", "excite", "window", "0", f"{siemens:.7g}")
+        self._add_background(deck, background)
         deck.place("soma", soma(pdk, scales.soma(neuron)), input="excite")
         start_v = {"membrane": self._share(neuron.initial_mv) * self.supply_v}
-        start_v |= {"xsoma.xfire.slave_n": self.supply_v}
+        start_v |= {"xsoma.xfire.slave_n": self.supply_v, "xsoma.xfire.master": 0}
         for k in range(1, neuron.refractory_ticks):
             start_v |= {f"xsoma.xlate{k}.master": 0, f"xsoma.xlate{k}.slave_n": self.supply_v}
         deck.cards += [f".ic v({node})={v:.7g}" for node, v in start_v.items()]
         deck.cards.append(".save v(membrane) v(pulse)")
+        names = [f"compartment {name!a}" for name in neuron.compartments]
+        names += [f"a synapse from {s.source!a}[{s.index}]" for s in neuron.synapses]
+        deck.cards += [f"* line{k} is {name}" for k, name in enumerate(names)]
         return deck
 
-    def _replay_deck(self, lines: NDArray[np.bool_]) -> Deck:
-        sources = []
-        for line in lines.T:
-            points = ["0 0"]
-            for tick in np.flatnonzero(np.diff(line, prepend=False)):
-                for late, high in ((0, not line[tick]), (_EDGE, line[tick])):
-                    time_s = (tick + CLOCK_FALLS + late) * self.scales.tick_s
-                    points.append(f"{time_s:.12g} {self.supply_v * high:g}")
-            sources.append("\n+ ".join(textwrap.wrap(f"pwl({' '.join(points)})", 98)))
-        return self._deck(sources)
+    def _replay_deck(self, lines: NDArray[np.bool_], background: Background) -> Deck:
+        return self._deck([self._steps(self.supply_v * line) for line in lines.T], background)
 
     def _span(self, ticks: int) -> tuple[float, float]:
         """The longest step, and the time by which the last tick's output is known."""
@@ -126,22 +147,28 @@ class NeuronBench:
 
     @property
     def transistors(self) -> int:
-        deck = self._deck(["dc 0"] * self.neuron.lines)
+        deck = self._deck(["dc 0"] * self.neuron.lines, Background(np.zeros(0), np.zeros(0, bool)))
         return sum(transistor.units for transistor in deck.transistors)
 
-    def netlist(self, lines: NDArray[np.bool_]) -> str:
+    def netlist(self, lines: NDArray[np.bool_], background: Background) -> str:
         """The deck that `replay` runs, for plain ngspice."""
         analysis = "." + transient_command(*self._span(len(lines)))
-        return self._replay_deck(lines).text([analysis, ".print tran v(membrane) v(pulse)"])
+        deck = self._replay_deck(lines, background)
+        return deck.text([analysis, ".print tran v(membrane) v(pulse)"])
 
-    def replay(self, lines: NDArray[np.bool_]) -> AnalogTrace:
+    def replay(self, lines: NDArray[np.bool_], background: Background) -> AnalogTrace:
         """Run on an array of ticks by lines."""
-        return self._run(self._replay_deck(lines), len(lines), lambda *_: 0.0)
+        return self._run(self._replay_deck(lines, background), len(lines), lambda *_: 0.0)
 
-    def lock_step(self, ticks: int, exchange: Callable[[bool], Sequence[bool]]) -> AnalogTrace:
+    def lock_step(
+        self, background: Background, exchange: Callable[[bool], Sequence[bool]]
+    ) -> AnalogTrace:
         """Run with ``exchange``, which takes the last tick's output and gives this tick's lines."""
         names = {f"vline{k}": k for k in range(self.neuron.lines)}
-        deck = self._deck(["dc 0 external"] * len(names))
+        deck, ticks = (
+            self._deck(["dc 0 external"] * len(names), background),
+            len(background.added_mv),
+        )
         # This source makes the simulator land on the moment of each exchange, the first included.
         deck.source("exchange", "exchange", self._clock(CLOCK_FALLS, WINDOW_OPENS))
         supply_v, tick_s = self.supply_v, self.scales.tick_s

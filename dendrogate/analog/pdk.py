@@ -42,11 +42,28 @@ def _word(key: str, value: Any) -> None:
 
 
 @dataclass(frozen=True)
+class Bin:
+    """Sizes, ends included, that have a threshold mismatch figure of their own."""
+
+    width_um: list[float]
+    length_um: list[float]
+    threshold_mismatch_mv_um: float
+
+    def __post_init__(self) -> None:
+        values.number("threshold_mismatch_mv_um", self.threshold_mismatch_mv_um, above=0)
+        for key in ("width_um", "length_um"):
+            if len(ends := values.instance(key, getattr(self, key), list)) != 2:
+                raise InputError(f"{key} is {values.shown(ends)}; give [least, greatest]")
+            values.number(f"{key}[1]", ends[1], least=values.number(f"{key}[0]", ends[0], least=0))
+
+
+@dataclass(frozen=True)
 class Device:
     """A transistor: a subcircuit whose MOSFET is called ``inner`` or, without that, a model.
 
     The standard deviations of its threshold and gain are the two mismatch figures divided by
-    sqrt((W + width offset) (L + length offset)).
+    sqrt((W + width offset) (L + length offset)). A further threshold term may act in weak inversion
+    alone: it is half gone at a current of ``weak_inversion_ua`` times W/L.
     """
 
     device: str
@@ -57,17 +74,34 @@ class Device:
     inner: str | None = None
     mismatch_width_offset_um: float = 0.0
     mismatch_length_offset_um: float = 0.0
+    weak_inversion_mismatch_mv_um: float = 0.0
+    weak_inversion_ua: float = 1.0
+    bins: tuple[Bin, ...] = ()
 
     def __post_init__(self) -> None:
         _word("device", self.device)
         if self.inner is not None:
             _word("inner", self.inner)
-        for key in ("min_width_um", "min_length_um", "threshold_mismatch_mv_um"):
+        for key in (
+            "min_width_um",
+            "min_length_um",
+            "threshold_mismatch_mv_um",
+            "weak_inversion_ua",
+        ):
             values.number(key, getattr(self, key), above=0)
-        values.number("gain_mismatch_percent_um", self.gain_mismatch_percent_um, least=0)
+        for key in ("gain_mismatch_percent_um", "weak_inversion_mismatch_mv_um"):
+            values.number(key, getattr(self, key), least=0)
         for side in ("width", "length"):
             key = f"mismatch_{side}_offset_um"
             values.number(key, getattr(self, key), above=-getattr(self, f"min_{side}_um"))
+
+    def threshold_mv_um(self, width_um: float, length_um: float) -> float:
+        """The threshold mismatch figure of a size."""
+        for each in self.bins:
+            (narrow, wide), (short, long) = each.width_um, each.length_um
+            if narrow <= width_um <= wide and short <= length_um <= long:
+                return each.threshold_mismatch_mv_um
+        return self.threshold_mismatch_mv_um
 
 
 @dataclass(frozen=True)
@@ -175,14 +209,20 @@ def _made(kind: type[_T], table: Any, place: str, **fixed: Any) -> _T:
         return kind(**table, **fixed)
 
 
+def _listed(kind: type, table: Any, key: str, place: str) -> None:
+    """Turn the list of tables under ``key``, if there is one, into objects."""
+    if isinstance(table, dict) and key in table:
+        listed = enumerate(values.instance(place, table[key], list))
+        table[key] = tuple(_made(kind, item, f"{place}[{i}]") for i, item in listed)
+
+
 def _read(path: Path, folder: Path | None) -> Pdk:
     with located(path):
         table = read_toml(path)
-        for key in table.keys() & {"nmos", "pmos"}:
+        for key in sorted(table.keys() & {"nmos", "pmos"}):
+            _listed(Bin, table[key], "bins", f"{key}.bins")
             table[key] = _made(Device, table[key], key)
-        if "models" in table:
-            listed = enumerate(values.instance("models", table["models"], list))
-            table["models"] = tuple(_made(ModelFile, item, f"models[{i}]") for i, item in listed)
+        _listed(ModelFile, table, "models", "models")
     return _made(Pdk, table, str(path), folder=folder and folder.resolve(), unit_devices=False)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dendrogate.analog.agreement import DigitalTrace, onsets
-from dendrogate.analog.neuron import Neuron, describe, obstacle, own
+from dendrogate.analog.neuron import Neuron, describe, obstacle
 from dendrogate.analog.weights import frozen
 from dendrogate.errors import InputError, suggestion
 from dendrogate.mapping import MappedNetwork
@@ -24,7 +24,7 @@ _TAIL_TICKS = 20
 _MAX_EVENTS = 50_000_000
 _DENSITIES = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.8)
 _TRIAL_TICKS = 1000
-_LIVELY = 0.03
+_LIVELY = 0.1
 """The share of ticks in which a neuron is high, once it gives enough pulses to compare."""
 _WANTED_PULSES = 50
 
@@ -130,14 +130,7 @@ def _modelled(
     groups = [(name, spikes) for spikes in (block.inputs, block.spikes) for name in spikes.sizes]
     rasters = {name: spikes.raster(name, ticks) for name, spikes in groups}
     active = block.active.get(neuron.population, {})
-    trace = DigitalTrace.of(neuron, active, rasters, block.v_mv[neuron.population])
-    floor_mv = own(mapped.network.somas[neuron.population].value("floor_mv"), neuron.index)
-    if trace.v_mv.min() <= floor_mv + mapped.populations[neuron.population].steps.v_mv:
-        raise InputError(
-            f"{neuron} reaches its floor_mv, and the transistor neuron has no floor; lower it, or "
-            "choose another with --neuron"
-        )
-    return trace
+    return DigitalTrace.of(mapped, neuron, seed, active, rasters, block.v_mv[neuron.population])
 
 
 def plan_neuron(

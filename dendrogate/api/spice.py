@@ -13,7 +13,7 @@ from dendrogate.analog.comparison import Comparison, Tolerances
 from dendrogate.analog.mismatch import curve_model
 from dendrogate.analog.pdk import Conditions, load_pdk
 from dendrogate.analog.register_study import study_register
-from dendrogate.analog.sizing import smallest_register
+from dendrogate.analog.sizing import sizings
 from dendrogate.analog.weights import count_unheld
 from dendrogate.api.networks import NetworkSource, loaded
 from dendrogate.api.spice_files import SpiceResult, write
@@ -66,7 +66,9 @@ def spice(
     pdk: str | Path | None = None,
     device_map: str | Path | None = None,
     corner: str = "typical",
-    samples: int = 50,
+    supply: float = 1.0,
+    temperature_c: float = 27.0,
+    samples: int | None = None,
     style: Style = "biased",
     bits: int | None = None,
     unit_um: tuple[float, float] | None = None,
@@ -112,12 +114,13 @@ def spice(
     _refuse_unused(style != "drawn", "on a drawn register, whose legs set it", lsb_na=lsb_na)
     if search and max_inl_lsb is None:
         raise InputError("--search needs a target; give --max-inl, such as --max-inl 0.5")
-    values.integer("--samples", samples, least=0, most=MAX_SAMPLES)
-    values.integer("--seed", seed, least=0)
+    seed = values.seed("--seed", seed)
     chips = _CHIPS if chips is None else values.integer("--chips", chips, least=2, most=MAX_CHIPS)
     if ticks is not None:
         values.integer("--ticks", ticks, least=1, most=MAX_TICKS)
     tolerances = Tolerances(max_inl_lsb, min_yield, max_count_error, max_chip_error)
+    samples = min(tolerances.samples, MAX_SAMPLES) if samples is None else samples
+    samples = values.integer("--samples", samples, least=0, most=MAX_SAMPLES)
 
     name = "the network" if isinstance(network, Network) else str(network)
     network = loaded(network)
@@ -128,10 +131,17 @@ def spice(
 
         inputs = read_spikes(inputs, network, merge=merge)
     sizes = _sizes(mapped.weight_bits - 1, style, unit_um, mirror_um, lsb_na)
-    kit, conditions = load_pdk(pdk, device_map), Conditions(corner)
+    kit, conditions = load_pdk(pdk, device_map), Conditions(corner, supply, temperature_c)
+
+    def studied(sizes: RegisterSizes, executor: Executor) -> Comparison:
+        log.info("Characterising a %d-bit %s register on %s", sizes.bits, sizes.style, kit.name)
+        study = study_register(
+            kit, sizes, conditions, samples=samples, seed=seed, executor=executor
+        )
+        return Comparison(study, tolerances, count_unheld(mapped))
 
     def compare(sizes: RegisterSizes, executor: Executor) -> Comparison:
-        neuron_plan = chip_plan = sizing = None
+        neuron_plan = chip_plan = None
         with located(name):
             if transient:
                 from dendrogate.analog.stimulus import plan_neuron
@@ -142,15 +152,12 @@ def spice(
 
                 chip_plan = plan_chips(mapped, inputs, ticks, seed)
         if search and max_inl_lsb:
-            sizing = smallest_register(
-                kit, sizes, max_inl_lsb, min_yield, conditions=conditions, seed=seed
-            )
-            sizes = sizing.sizes
-        log.info("Characterising a %d-bit %s register on %s", sizes.bits, sizes.style, kit.name)
-        study = study_register(
-            kit, sizes, conditions, samples=samples, seed=seed, executor=executor
-        )
-        found = Comparison(study, tolerances, count_unheld(mapped), sizing)
+            good = sizings(kit, sizes, max_inl_lsb, min_yield, conditions=conditions, seed=seed)
+            afresh = (replace(studied(each.sizes, executor), sizing=each) for each in good)
+            found = next(each for each in afresh if each.passed)
+        else:
+            found = studied(sizes, executor)
+        study = found.register
         if neuron_plan:
             from dendrogate.sim.mixed import compare_neuron
 
@@ -158,14 +165,14 @@ def spice(
             found = replace(found, neuron=runs.get("neuron"), loop=runs.get("loop"))
         if chip_plan:
             log.info("Running the network on %d chips", chips)
-            model = curve_model(kit, sizes, conditions)
+            model = curve_model(kit, study.sizes, conditions)
             found = replace(found, chips=chip_plan.run(model, chips, executor))
         return found
 
     with Executor(workers, cluster) as executor:
         if out is None:
             return SpiceResult(**vars(compare(sizes, executor)), name=name)
-        record = {"network": name, "seed": seed, "pdk": kit.name, "corner": corner}
+        record = {"network": name, "seed": seed, "pdk": kit.name, **asdict(conditions)}
         with output_folder(out, "spice", names=SpiceResult.ALWAYS_WRITTEN, **record) as output:
             result = SpiceResult(**vars(compare(sizes, executor)), name=name, folder=output.folder)
             output.record |= {

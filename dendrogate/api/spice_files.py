@@ -97,7 +97,7 @@ def write(result: SpiceResult, folder: Path) -> None:
     page(result, result.name).write(folder / REPORT)
     texts |= {f"{table.name}.cir": table.netlist for table in study.tables}
     if run := result.neuron or result.loop:
-        texts["neuron.cir"] = run.bench.netlist(run.digital.lines)
+        texts["neuron.cir"] = run.bench.netlist(run.digital.lines, run.digital.background)
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8")
 

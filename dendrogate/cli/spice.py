@@ -39,7 +39,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--pdk", type=Path, metavar="DIR", help="the folder of the models (default: GF180MCU)")
     add("--device-map", type=Path, metavar="TOML", help="its devices (default: DIR/devices.toml)")
     add("--corner", choices=["typical", "ff", "ss", "fs", "sf"], help="default: typical")
-    add("--samples", type=whole_number(0), metavar="N", help="mismatch samples (default: 50)")
+    add("--supply", type=float, metavar="SHARE", help="of the nominal supply (default: 1)")
+    add("--temperature", dest="temperature_c", type=float, metavar="C", help="default: 27")
+    add(
+        "--samples",
+        type=whole_number(0),
+        metavar="N",
+        help="mismatch samples (default: 200, or what --min-yield needs)",
+    )
 
     add = parser.add_argument_group("register").add_argument
     add("--style", choices=["biased", "drawn"], help="biased legs (default), or figure 5 as drawn")

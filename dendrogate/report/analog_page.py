@@ -20,7 +20,8 @@ _TABLES = {
 }
 _RUNS = {
     "neuron": "The compartments' outputs, recorded from the RTL under cocotb, drive the transistor "
-    "neuron. It was calibrated on another stimulus.",
+    "neuron. It was calibrated on another stimulus. Any noise, jumps or stimulus of the membrane "
+    "enter as an ideal current, with the values that the RTL drew.",
     "loop": "RTL and transistors advance together, tick by tick, and the transistor soma's pulses "
     "take the digital soma's place in the network. The reference is the all-digital run.",
 }

@@ -66,7 +66,10 @@ def mismatch_words(found: Comparison) -> list[str]:
 def range_table(found: Comparison) -> Rows:
     nominal: Any = found.register.nominal.summary()
     corners: Any = [corner.summary() for corner in found.register.corners]
-    rows = [["", nominal["corner"], f"least of {len(corners)}", "greatest"]]
+    changed = (nominal["supply"], nominal["temperature_c"]) != (1, 27)
+    rows = [
+        ["", "as chosen" if changed else nominal["corner"], f"least of {len(corners)}", "greatest"]
+    ]
     for key, (label, shown) in _MEASURES.items():
         values = [corner[key] for corner in corners]
         rows.append([label, shown(nominal[key]), shown(min(values)), shown(max(values))])

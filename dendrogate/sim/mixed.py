@@ -81,7 +81,7 @@ def record(plan: NeuronPlan, simulator: Simulator) -> DigitalTrace:
     """The neuron in the all-digital network, under cocotb."""
     with _recording(plan.mapped, plan, simulator) as rtl:
         rtl.step(plan.ticks, plan.inputs)
-    return DigitalTrace.of(plan.neuron, rtl.active, rtl.rasters, rtl.v_mv)
+    return DigitalTrace.of(plan.mapped, plan.neuron, plan.seed, rtl.active, rtl.rasters, rtl.v_mv)
 
 
 def _opened(mapped: MappedNetwork, population: str) -> tuple[MappedNetwork, str]:
@@ -127,7 +127,7 @@ def close_loop(
             rtl.step(1, Spikes(sizes, np.full(len(lines), tick), lines.astype(np.int32)))
             return neuron.lines_in(np.array([tick]), rtl.active, rtl.rasters)[0].tolist()
 
-        analog = bench.lock_step(plan.ticks, exchange)
+        analog = bench.lock_step(digital.background[: plan.ticks], exchange)
     return Agreement(bench, digital, analog)
 
 
@@ -143,7 +143,7 @@ def compare_neuron(
     runs = {}
     if "neuron" in levels:
         log.info("Replaying the record into %s transistors", f"{bench.transistors:,}")
-        runs["neuron"] = Agreement(bench, digital, bench.replay(digital.lines))
+        runs["neuron"] = Agreement(bench, digital, bench.replay(digital.lines, digital.background))
     if "loop" in levels:
         log.info("Running RTL and transistors in a closed loop")
         runs["loop"] = close_loop(plan, bench, digital, simulator)

@@ -70,7 +70,7 @@ def test_all_levels_on_a_users_pdk_with_a_users_spikes(cli, net, toy_pdk, plain_
 def test_a_missed_tolerance_is_exit_1_with_the_results(cli, net, toy_pdk):
     call = cli("spice", net, "--pdk", toy_pdk, "--samples", 4, "--max-inl", 1e-4, "--json")
     assert (call.status, len(call.json["currents_a"])) == (1, 8)
-    assert [check["passed"] for check in call.json["checks"]] == [False, True, False]
+    assert [check["passed"] for check in call.json["checks"]] == [False, True, True, False]
 
 
 def test_a_missing_model_is_exit_3_and_leaves_no_results(cli, net, toy_pdk):

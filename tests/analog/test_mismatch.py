@@ -36,7 +36,7 @@ def test_our_spread_is_that_of_the_foundrys_own_mismatch(pdk, kind):
         deck.source(f"d{k}", f"d{k}", "dc 1.6")
         getattr(deck, kind)(f"t{k}", f"d{k} g {'0' if kind == 'nmos' else 'vdd'}", Size(0.3, 0.6))
     probes = [f"vd{k}#branch" for k in range(400)]
-    foundry = Simulation(deck.text([".param sw_stat_mismatch=1"]), ["setseed 1"])
+    foundry = Simulation(deck.text([".param sw_stat_mismatch=1", ".options seed=1"]))
     theirs = foundry.operating_point(probes).std()
 
     ours, first = deck.simulation(), deck.transistors[0]
@@ -91,10 +91,10 @@ def test_the_interval_is_the_exact_one(good):
 def test_the_search_finds_the_smallest_size_that_holds_up(pdk, monkeypatch):
     monkeypatch.setattr(sizing, "UNIT_LENGTHS_UM", (0.5, 2, 8, 32))
     monkeypatch.setattr(sizing, "MIRRORS", (Size(1, 0.5), Size(2, 4), Size(16, 16)))
-    found = sizing.smallest_register(pdk, RegisterSizes(4), 0.2, 0.9)
+    found = next(sizing.sizings(pdk, RegisterSizes(4), 0.2, 0.9))
     assert found.samples == 29  # 0.9**29 < 0.05 < 0.9**28
     assert yield_of(monte_carlo(pdk, found.sizes, 50), 0.2).share >= 0.9
     shorter = RegisterSizes(4, unit=Size(0.22, found.sizes.unit.length_um / 4), mirror=Size(16, 16))
     assert yield_of(monte_carlo(pdk, shorter, 50), 0.2).share < 0.9
     with pytest.raises(CheckFailed, match="no 4-bit biased register"):
-        sizing.smallest_register(pdk, RegisterSizes(4), 0.001, 0.9)
+        next(sizing.sizings(pdk, RegisterSizes(4), 0.001, 0.9))

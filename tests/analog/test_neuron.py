@@ -51,8 +51,8 @@ def compared(pdk, net, ticks, seed=0):
     plan = plan_neuron(map_network(net), None, None, ticks, seed)
     digital = mixed.record(plan, "icarus")
     bench = calibrated_bench(pdk, SIZES, plan.neuron, plan.calibration)
-    assert not np.array_equal(plan.calibration.lines, digital.lines)
-    return plan, Agreement(bench, digital, bench.replay(digital.lines))
+    assert not np.array_equal(plan.calibration.v_mv, digital.v_mv)
+    return plan, Agreement(bench, digital, bench.replay(digital.lines, digital.background))
 
 
 def test_pulses_are_paired_one_to_one_and_closest_first():
@@ -67,7 +67,9 @@ def test_a_dendritic_neuron_follows_the_rtl_and_its_deck_runs_alone(pdk, plain_n
     assert abs(found["count_error"]) <= 0.05
     assert found["median_v_error_mv"] < 0.05
 
-    (deck := tmp_path / "neuron.cir").write_text(run.bench.netlist(run.digital.lines[:12]))
+    netlist = run.bench.netlist(run.digital.lines[:12], run.digital.background[:12])
+    assert "* line2 is compartment 'trunk'" in netlist
+    (deck := tmp_path / "neuron.cir").write_text(netlist)
     time_s, membrane_v, _ = plain_ngspice(deck).T
     at_ends = np.interp(np.arange(1, 13) * run.bench.scales.tick_s, time_s, membrane_v)
     assert run.bench.to_mv(at_ends) == pytest.approx(run.digital.v_mv[:12], abs=0.15)
@@ -114,7 +116,6 @@ def test_counts_agree_at_every_corner(pdk, soma, corner):
 @pytest.mark.parametrize(
     ("soma", "said"),
     [
-        ({"noise": "ou", "sigma2": 1}, "has noise"),
         ({"firing": "reset", "reset": "subtract"}, 'has reset = "subtract"'),
         ({"synapse_tau_ms": 5}, "has synapse_tau_ms"),
     ],
@@ -124,9 +125,40 @@ def test_what_the_circuit_lacks_is_refused(soma, said):
         describe(map_network(network(soma, connections=[direct(2)])), "a b", 0)
 
 
-def test_a_floor_that_is_reached_and_a_silent_neuron_are_refused():
-    floored = network({"floor_mv": -66}, connections=[direct(6, -6)])
-    with pytest.raises(dg.InputError, match="reaches its floor_mv"):
-        plan_neuron(map_network(floored), None, None, 200, 0)
+CIR = {"noise": "cir", "sigma2": 1, "floor_mv": -70, "bias_mv": 9}
+BELL = dg.Bell(peak=3, centre_ms=30, width_ms=20)
+NOISY = {
+    "ou": {"noise": "ou", "sigma2": 20, "bias_mv": 6, "firing": "reset", "refractory_ms": 2},
+    "jumps": CIR | {"jump_rate_hz": 10, "jump_mv": 2, "jump_sizes": "exponential"},
+    "poisson": CIR | {"firing": "poisson", "rate_hz": 400, "stimulus_mv": BELL},
+}
+
+
+@pytest.mark.parametrize("soma", NOISY.values(), ids=NOISY)
+def test_the_background_explains_every_step_of_a_noisy_membrane(soma):
+    plan = plan_neuron(map_network(network(soma, size=3)), "a b[2]", None, 3000, 4)
+    trace, neuron = plan.calibration, plan.neuron
+    v_mv = trace.v_mv - neuron.rest_mv
+    steps_mv = v_mv[1:] - v_mv[:-1] * neuron.kept - neuron.constant_mv
+    free = np.convolve(trace.high, np.ones(3))[1:3000] == 0
+    assert free.sum() > 300 and steps_mv[free].std() > 0.3
+    assert trace.background.added_mv[1:][free] == pytest.approx(steps_mv[free], abs=0.02)
+    if neuron.firing == "poisson":
+        assert np.array_equal(trace.high, trace.background.may_fire & (trace.v_mv >= -55))
+
+
+@pytest.mark.parametrize(
+    "net",
+    [network(NOISY["poisson"]), network({"floor_mv": -66}, connections=[direct(9, -6)])],
+    ids=["poisson", "floor"],
+)
+def test_noise_poisson_draws_and_a_floor_reach_the_transistor_soma(pdk, net):
+    _, run = compared(pdk, net, 60)
+    assert run.digital.high.sum() >= 3
+    assert np.array_equal(run.analog.high, run.digital.high)
+    assert np.abs(run.v_error_mv).max() < 0.3
+
+
+def test_a_silent_neuron_is_refused():
     with pytest.raises(dg.InputError, match=r"a b\[0\] does not fire in 200 ticks"):
         plan_neuron(map_network(network({}, connections=[direct(0.1)])), None, None, 200, 0)

@@ -1,11 +1,15 @@
+import re
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from dendrogate import InputError, tools
 from dendrogate.analog.characterise import over_conditions
+from dendrogate.analog.circuits.block import Deck, Size
 from dendrogate.analog.circuits.register import RegisterSizes
-from dendrogate.analog.mismatch import monte_carlo, yield_of
-from dendrogate.analog.pdk import load_pdk
+from dendrogate.analog.mismatch import monte_carlo, spread, yield_of
+from dendrogate.analog.pdk import Conditions, load_pdk
 from dendrogate.analog.sections import section_text
 from dendrogate.tools.install import wheel_contents
 
@@ -24,6 +28,7 @@ def test_gf180mcu_is_known_by_its_files():
         ("typical =", "ff =", "corners.typical is missing"),
         ("min_width_um = 0.3", "min_width_um = nan", "nmos: min_width_um is nan"),
         ("models = [{", "models = [7, {", r"models\[0\]: this is 7"),
+        ("[pmos]", "bins = [{ width_um = 1 }]\n[pmos]", r"nmos.bins\[0\]: length_um is missing"),
         ("[nmos]", "[nmos", "not valid TOML"),
     ],
 )
@@ -45,9 +50,49 @@ def test_missing_and_ambiguous_models_are_refused(toy_pdk, tmp_path):
         load_pdk(toy_pdk).cards("typical")
 
 
+@pytest.fixture(scope="module")
+def sky130():
+    return load_pdk(wheel_contents("sky130-0.15.3", "sky130==0.15.3", install=True))
+
+
+def diode_v(pdk, kind, size, current_a):
+    deck = Deck(pdk, "diode", Conditions(), "reltol=1e-7 abstol=1e-15")
+    getattr(deck, kind)("t", "d d 0" if kind == "nmos" else "d d vdd", size)
+    deck.netlist.I("t", *(("vdd", "d") if kind == "nmos" else ("d", "0")), current_a)
+    return deck.simulation().operating_point(["d"])[0], deck.transistors[0]
+
+
 @pytest.mark.long
-def test_sky130():
-    sky130 = load_pdk(wheel_contents("sky130-0.15.3", "sky130==0.15.3", install=True))
+@pytest.mark.parametrize(
+    ("kind", "size", "current_a"),
+    [
+        ("nmos", Size(0.5, 12), 2e-7),
+        ("nmos", Size(0.42, 5.7), 2e-7),
+        ("nmos", Size(0.42, 1), 2e-7),
+        ("nmos", Size(0.42, 30), 2e-7),
+        ("pmos", Size(6, 3), 1.6e-6),
+        ("pmos", Size(2, 1), 3e-6),
+    ],
+)
+def test_sky130s_spread_is_that_of_its_own_mismatch_terms(sky130, tmp_path, kind, size, current_a):
+    # A copy of the models in which each random term is a parameter, set to one sigma in turn.
+    terms = ("toxe", "vth0", "voff", "nfactor")
+    for path in {file for file, _ in sky130.files("typical")}:
+        for near in (path, path.with_name(path.name.replace("tt.corner", "tt.pm3"))):
+            draw = r"(\w+)( = \{[^}]*?)MC_MM_SWITCH\*AGAUSS\(0,1.0,1\)"
+            (tmp_path / near.name).write_text(re.sub(draw, r"\1\2sigma_\1", near.read_text()))
+    shifted = []
+    for term in (None, *terms):
+        sigmas = {f"sigma_{each}": int(each == term) for each in terms}
+        copy = replace(sky130, folder=tmp_path, parameters=sky130.parameters | sigmas)
+        volts, transistor = diode_v(copy, kind, size, current_a)
+        shifted.append(volts)
+    theirs = np.linalg.norm(np.array(shifted) - shifted[0])
+    assert spread(transistor, current_a)[0] == pytest.approx(theirs, rel=0.1)
+
+
+@pytest.mark.long
+def test_sky130(sky130):
     assert sky130.name == "SKY130"
     for found in over_conditions(sky130, RegisterSizes()):
         ideal_a = 200e-9 * found.conditions.supply * np.arange(64)

@@ -145,6 +145,7 @@ class Deck(_Parts):
                 title,
                 *self.pdk.cards(self.conditions.corner, pasted=pasted),
                 f".options temp={self.conditions.temperature_c:g} {self.options}",
+                ".options num_threads=1",  # More threads crawl when the machine is busy.
                 "",
                 *(str(block.netlist) for block in self.blocks.values()),
                 *elements,

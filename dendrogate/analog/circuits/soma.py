@@ -19,15 +19,17 @@ _SWITCH_OHM = 5e3
 class SomaSizes:
     """The membrane leaks to rest through ``leak_ohm``, which may be infinite.
 
-    With ``fall_ohm`` the soma gives pulses: the input is cut off while the membrane falls through
-    that resistor to the release level. Without, it resets while the clock is high, through a switch
-    of ``reset_ohm``, and is held for ``refractory_ticks``. ``input_units`` is the most current that
-    the input carries, in unit legs. ``pair`` is the comparator's input pair.
+    In a ``"pulse"`` the input is cut off while the membrane falls through ``fall_ohm`` to the
+    release level. A ``"reset"`` happens while the clock is high, through a switch of ``reset_ohm``,
+    and holds for ``refractory_ticks``. ``"poisson"`` firing leaves the membrane alone.
+    ``input_units`` is the most current that the input carries, in unit legs. ``pair`` is the
+    comparator's input pair.
     """
 
     capacitance_f: float
     leak_ohm: float
-    fall_ohm: float | None = None
+    firing: str = "pulse"
+    fall_ohm: float = 10e3
     reset_ohm: float = 500.0
     refractory_ticks: int = 0
     input_units: int = 128
@@ -60,22 +62,33 @@ def _strength(ohm: float) -> int:
 
 
 def soma(pdk: Pdk, sizes: SomaSizes) -> Block:
-    """``lower`` is the release level of a pulsing soma, and the reset level of a resetting one."""
-    block = Block(pdk, "soma", "input membrane pulse clock window rest threshold lower vdd")
+    """``lower`` is the release or reset level. ``cut`` is high while the input is cut off.
+
+    A Poisson soma fires only while ``draw`` is high. The comparator is read during ``sample``,
+    which must not overlap ``clock``: a pulse lowers the comparator's level, so could cause itself.
+    """
+    ports = "input membrane pulse cut draw sample clock window rest threshold lower vdd"
+    block = Block(pdk, "soma", ports)
     block.capacitor("membrane", "membrane 0", sizes.capacitance_f)
     block.place("clock_n", inverter(pdk, 2), a="clock", y="clock_n")
+    block.place("sample_n", inverter(pdk, 2), a="sample", y="sample_n")
     outputs = {"q": "pulse", "q_n": "pulse_n"}
-    block.place("fire", flip_flop(pdk), d="above", load="clock_n", load_n="clock", **outputs)
-    if sizes.fall_ohm is None:
-        cut = _add_reset(block, sizes)
-        block.place("compare", comparator(pdk, sizes.pair), plus="membrane", minus="threshold")
+    level, fires, cut = "threshold", "above", {"on": "cut", "off": "cut_n"}
+    if sizes.firing == "poisson":
+        fires, cut = "fires", {"on": "0", "off": "vdd"}
+        block.place("draw", and_gate(pdk), a="above", b="draw", y=fires, y_n="fires_n")
+        block.resistor("cut", "cut 0", 1)
+    elif sizes.firing == "reset":
+        _add_reset(block, sizes)
     else:
-        cut = {"on": "pulse", "off": "pulse_n"}
+        level, cut = "level", {"on": "pulse", "off": "pulse_n"}
+        block.resistor("cut", "cut pulse", 1)
         block.place("level", changeover(pdk), common="level", high="lower", low="threshold", **cut)
-        block.place("compare", comparator(pdk, sizes.pair), plus="membrane", minus="level")
         strength = _strength(max(sizes.fall_ohm / 100, sizes.reset_ohm / 4))
         block.place("fall", switch(pdk, strength), a="membrane", b="fall", **cut)
         block.resistor("fall", "fall rest", sizes.fall_ohm)
+    block.place("compare", comparator(pdk, sizes.pair), plus="membrane", minus=level)
+    block.place("fire", flip_flop(pdk), d=fires, load="sample", load_n="sample_n", **outputs)
     cutoff = changeover(pdk, math.ceil(sizes.input_units / 48))
     block.place("cutoff", cutoff, common="input", high="rest", low="membrane", **cut)
     if math.isfinite(sizes.leak_ohm):
@@ -85,8 +98,8 @@ def soma(pdk: Pdk, sizes: SomaSizes) -> Block:
     return block
 
 
-def _add_reset(block: Block, sizes: SomaSizes) -> dict[str, str]:
-    """Add the reset switch and the refractory timer, and give the nodes that work the cut-off."""
+def _add_reset(block: Block, sizes: SomaSizes) -> None:
+    """Add the reset switch and the refractory timer, which drive ``cut`` and ``cut_n``."""
     pdk, ticks = block.pdk, sizes.refractory_ticks
     if ticks == 0:
         block.place("clear", and_gate(pdk, 4), a="pulse", b="clock", y="cut", y_n="cut_n")
@@ -104,4 +117,3 @@ def _add_reset(block: Block, sizes: SomaSizes) -> dict[str, str]:
         block.place("cut_n", inverter(pdk, 4), a="cut", y="cut_n")
     cut = {"on": "cut", "off": "cut_n"}
     block.place("reset", switch(pdk, _strength(sizes.reset_ohm)), a="membrane", b="lower", **cut)
-    return cut
