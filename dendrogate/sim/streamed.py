@@ -104,10 +104,9 @@ class Streamed:
         macros = {
             "DESIGN": "\n".join([*unwatched, f"{top} dut (", ",\n".join(ports), ");"]),
             "WATCH_BITS": watch_bits,
-            # A power of two, so that networks of a like size share a build.
-            "PATIENCE": 1 << (4000 + 32 * work).bit_length(),
         }
-        self.bench = Bench(verilog, "streamed", 2, 1 + -(-watch_bits // 32), macros)
+        options = [f"+patience={min(8000 + 64 * work, 1 << 30)}"]
+        self.bench = Bench(verilog, "streamed", 2, 1 + -(-watch_bits // 32), macros, options)
 
     def _loading(self, mid_run: bool) -> list[Rows]:
         """A reset, which in mid-run cuts a tick short, and the program."""

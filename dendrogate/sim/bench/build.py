@@ -24,13 +24,17 @@ _HEADERS = ("verilated.h", "verilated_dpi.h", "verilated_vcd_c.h")
 
 @dataclass(frozen=True)
 class Bench:
-    """A design with the player that drives it. ``macros`` are what the player needs defined."""
+    """A design with the player that drives it. ``macros`` are what the player needs defined.
+
+    ``options`` are given when it starts, so that networks on one core share a build.
+    """
 
     verilog: str
     player: Literal["strobed", "streamed"]
     row_words: int
     result_words: int
     macros: Mapping[str, object] = field(default_factory=dict)
+    options: Sequence[str] = ()
 
     def files(self) -> dict[str, str]:
         sizes = {"ROW_BITS": 32 * self.row_words, "RESULT_BITS": 32 * self.result_words}

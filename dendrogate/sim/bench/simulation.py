@@ -89,7 +89,8 @@ class Simulation:
         options: Sequence[str] = (),
     ) -> None:
         self._bench, self._simulator, self._waveform = bench, simulator, waveform
-        command = [str(build(bench, simulator, waveform=waveform is not None)), *options]
+        command = [str(build(bench, simulator, waveform=waveform is not None))]
+        command += [*bench.options, *options]
         if waveform:
             command += [f"+wave_from={waveform[1]}", f"+wave_to={waveform[2]}"]
         if simulator == "icarus":

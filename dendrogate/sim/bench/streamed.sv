@@ -12,6 +12,8 @@ reg [31:0] waited = 0, cycles = 0, in_flight = 0, random = 1, held_payload;
 reg [7:0] stall = 0;  // the output is refused in stall / 256 of the clocks
 reg held = 0, hung = 0, finished;
 reg [`RESULT_BITS-1:0] result;
+reg [31:0] patience;  // how many clocks a command may take
+initial if (!$value$plusargs("patience=%d", patience)) $fatal(1, "give +patience");
 
 wire rst = command == RESET;
 wire inputs_valid = command == EVENT;
@@ -59,7 +61,7 @@ always @(posedge clk) begin
       `REPORT(CYCLES, cycles)
       cycles <= 0;
     end else if (command == EVENT || command == DRAIN) cycles <= cycles + 1;
-    if (waited == `PATIENCE) begin
+    if (waited == patience) begin
       `REPORT(HUNG, {29'd0, command})
       hung <= 1;
     end

@@ -35,7 +35,7 @@ _LEAST_SHARING = 8
 _ROTATION = 25
 """Of this many networks, two always get a core of their own, one of them under Verilator."""
 _ICARUS_LANES = 4
-"""A core with more lanes takes longer in Icarus than Verilator takes to compile it."""
+"""With more lanes, or with learning, a core takes longer in Icarus than to compile."""
 
 
 def random_case(
@@ -96,13 +96,13 @@ def random_cases(
         cases.append(case.window(0, _ICARUS_TICKS) if brief else case)
 
     for i, (case, profile) in enumerate(drawn):
-        its_turn = i % _ROTATION == 1
+        turn = i % _ROTATION
         if arch != "core":
-            add(replace(case, board=None), compiled=its_turn)
+            add(replace(case, board=None), compiled=turn == 1)
         if arch != "unrolled":
-            wide = profile is not None and profile.lanes > _ICARUS_LANES
+            slow = profile and (profile.lanes > _ICARUS_LANES or (profile.learns and turn > 0))
             on_core = replace(case, arch="core", profile=shared.get(i))
-            add(on_core, compiled=its_turn or wide or i in shared)
+            add(on_core, compiled=turn == 1 or bool(slow) or i in shared)
     return cases
 
 
