@@ -15,7 +15,8 @@ from dendrogate.network import values
 
 log = logging.getLogger(__name__)
 
-_PATIENCE_S, _VIRTUAL_PATIENCE_S = 5.0, 120.0
+_VIRTUAL_WAITS = {"patience_s": 120.0, "silence_s": 5.0}
+"""The virtual board is slow, and loses nothing."""
 
 
 def connect(
@@ -43,8 +44,9 @@ def connect(
     seed = values.seed("seed", seed)
     mapped = network if isinstance(network, MappedNetwork) else mapped_network(network)
     board = None if board is None else load_board(board)
-    if patience_s is None:
-        patience_s = _VIRTUAL_PATIENCE_S if port == "virtual" else _PATIENCE_S
+    waits = dict(_VIRTUAL_WAITS) if port == "virtual" else {}
+    if patience_s is not None:
+        waits["patience_s"] = values.number("patience_s", patience_s, least=0)
     with ExitStack() as stack:
         name = str(port)
         if port == "virtual":
@@ -53,7 +55,7 @@ def connect(
             design = choose(mapped, arch, board, seed=seed).design
             family = board.chip.family if board else "ecp5"
             name = stack.enter_context(virtual_board(design, family=family))
-        link = Link(stack.enter_context(open_port(name)), patience_s=patience_s)
+        link = Link(stack.enter_context(open_port(name)), **waits)
         driver = Driver(link, record_v=record_v, realtime=realtime)
         driver.load(mapped, seed)
         log.info(

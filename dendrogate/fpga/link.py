@@ -58,25 +58,27 @@ def open_port(name: str) -> serial.Serial:
 class Link:
     """`send` queues bytes; they move, with retries, while `wait` is called for `incoming` ones.
 
-    After ``patience_s`` with no progress either way, `wait` raises `LinkError`.
+    A retry waits until the board has been silent for at least ``silence_s``: while it answers, it
+    is still working through earlier frames, and more would only queue behind them. After
+    ``patience_s`` with no progress either way, `wait` raises `LinkError`.
     """
 
     def __init__(
-        self, port: serial.Serial, *, bauds: Sequence[int] = BAUDS, patience_s: float = 5.0
+        self, port: serial.Serial, *, patience_s: float = 5.0, silence_s: float = _FIRST_WAIT_S
     ) -> None:
-        self.port, self.patience_s = port, patience_s
+        self.port, self.patience_s, self.silence_s = port, patience_s, silence_s
         self.incoming = bytearray()
         self.retries = 0
         self.wire_bytes_out = self.wire_bytes_in = 0
         self._partial = b""
-        self.restart(bauds)
+        self.restart(BAUDS)
 
     def restart(self, bauds: Sequence[int] = ()) -> None:
         """Reset the board's logic and both streams, trying each of ``bauds`` if any are given."""
         with self._port_errors():
             self.buffer_bytes, reply_s = self._greet(bauds or [self.port.baudrate])
         window_s = 10 * self.buffer_bytes / self.port.baudrate
-        self._least_wait_s = max(_FIRST_WAIT_S + window_s, 2 * reply_s)
+        self._least_wait_s = max(self.silence_s + window_s, 2 * reply_s)
         self.incoming.clear()
         self._queued = bytearray()
         # Positions in the streams, without the modulus: `_queued` starts at `_received`.
@@ -102,9 +104,12 @@ class Link:
                 answered = now if bodies else answered
                 if before != (self._received, self._limit, self._wanted):
                     progressed, tried, wait_s = now, now, self._least_wait_s
-                elif now - progressed > self.patience_s + extra_s and tried > progressed:
+                elif (
+                    now - progressed > self.patience_s + extra_s
+                    and max(tried, answered) > progressed
+                ):
                     raise self._gave_up(silent=now - answered > self.patience_s / 2)
-                elif now - tried > wait_s + extra_s:
+                elif now - max(tried, answered) > wait_s + extra_s:
                     self.retries += 1
                     self._sent = self._received
                     self._write(b"", REWIND)

@@ -1,5 +1,8 @@
 """The driver against the real top level, through its UART pins, with a stand-in engine."""
 
+import itertools
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -132,6 +135,26 @@ def test_needless_retries_repeat_nothing(remote):
     assert remote.link.retries
 
 
+def test_nothing_is_sent_again_while_the_board_still_answers(remote, monkeypatch):
+    # Each reading of this clock is 10 ms later, and the board's last frame keeps coming.
+    link, clock, frames = remote.link, itertools.count(step=0.01), []
+    read_frames = link._read_frames
+
+    def keep():
+        frames.extend(new := read_frames())
+        return new
+
+    monkeypatch.setattr(link, "_read_frames", keep)
+    link.send(read_command([Register.MAGIC]))
+    link.wait(4)
+    monkeypatch.setattr(link, "_read_frames", lambda: frames[-1:])
+    link.retries, link.patience_s, link._least_wait_s = 0, 1, 0.05
+    monkeypatch.setattr("dendrogate.fpga.link.time", SimpleNamespace(monotonic=clock.__next__))
+    with pytest.raises(LinkError, match="no data gets through"):
+        link.wait(8)
+    assert link.retries == 0
+
+
 @pytest.mark.parametrize(
     ("kept", "cause"), [(0, "stopped answering"), (20, "no data gets through")]
 )
@@ -165,8 +188,7 @@ def test_a_board_that_lost_power_stays_silent(remote):
 def test_the_driver_finds_the_rate_and_bears_a_clock_error(clock_mhz, baud, clock_error):
     with board(clock_mhz=clock_mhz, baud=baud, clock_error=clock_error) as name:
         with open_port(name) as port:
-            link = Link(port, patience_s=30)
-            link._least_wait_s = link.patience_s = 20  # No retry may hide an error.
+            link = Link(port, patience_s=20, silence_s=20)  # No retry may hide an error.
             exercise(Remote(link), ticks=20)
             assert (port.baudrate, link.retries) == (baud, 0)
 
