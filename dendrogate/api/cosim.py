@@ -44,6 +44,7 @@ class CosimResult:
 
     With a ``mismatch`` and an output folder, ``waveform`` shows the ticks that led to it, and the
     command ``repeat`` finds it again. A ``netlist`` is named by its family, and has ``cells``.
+    ``copy`` is the user's Verilog, if that was checked.
     """
 
     ticks: int
@@ -57,6 +58,7 @@ class CosimResult:
     mismatch: Mismatch | None
     coverage: Coverage
     excerpt: Excerpt
+    copy: Path | None = None
     waveform: Path | None = None
     repeat: str | None = None
     folder: Path | None = None
@@ -95,11 +97,15 @@ class CosimResult:
     @property
     def summary(self) -> str:
         what = f"{self.arch} " + (f"{self.netlist} netlist" if self.netlist else "Verilog")
+        what += f" of {self.copy}" if self.copy else ""
         if self.mismatch is not None:
             lines = [f"FAILED: the {what} leaves the integer model under {self.simulator}."]
             lines += [f"First mismatch at {self.mismatch}"]
             lines += [f"Waveform: {self.waveform}"] if self.waveform else []
-            return "\n".join(lines + ([f"Repeat with: {self.repeat}"] if self.repeat else []))
+            lines += [f"Repeat with: {self.repeat}"] if self.repeat else []
+            if self.copy:
+                lines += ["A copy needs the network, --seed and --board that it was written with."]
+            return "\n".join(lines)
         missed = self.coverage.never_reached
         lines = [
             f"Passed: the {what} equals the integer model for {self.ticks:,} ticks "
@@ -241,6 +247,7 @@ def cosim(
             mismatch=mismatch,
             coverage=watcher.meter.result(),
             excerpt=watcher.excerpts[-1],
+            copy=None if verilog is None else Path(verilog),
         )
         if output is None:
             return result

@@ -40,6 +40,7 @@ module bench;
         #5 clk = 1;
         #5 clk = 0;
       end
+      $fwrite(results_file, "DONE");  // $fwrite is silent about a full disk
       $fclose(stimulus_file);
       $fclose(results_file);
       ended  = 0;

@@ -137,10 +137,12 @@ class Simulation:
             raise self._failure(f"made no progress in {BLOCK_TIMEOUT_S} s")
         if not os.read(self._replies, 1):
             raise self._failure("stopped before the run was over")
-        words = np.fromfile(self._folder / "results.bin", np.uint32)
+        data = (self._folder / "results.bin").read_bytes()
         if self._simulator == "verilator":
-            return Results(words.reshape(-1, self._bench.result_words))
-        pairs = words.reshape(-1, self._bench.result_words, 2)
+            return Results(np.frombuffer(data, np.uint32).reshape(-1, self._bench.result_words))
+        if not data.endswith(b"DONE"):
+            raise self._failure(f"could not write its results; is {self._folder.parent} full?")
+        pairs = np.frombuffer(data, np.uint32)[:-1].reshape(-1, self._bench.result_words, 2)
         values, unknown = np.ascontiguousarray(pairs[..., 0]), np.ascontiguousarray(pairs[..., 1])
         return Results(values, unknown if unknown.any() else None)
 
