@@ -3,6 +3,7 @@
 Whatever these parsers balk at is read cell by cell instead, which also finds the fault.
 """
 
+import codecs
 import io
 import re
 import warnings
@@ -18,8 +19,8 @@ from dendrogate.tables.numbers import is_number
 LARGE_BYTES = 12 << 20
 """From here on, pandas' parser repays the time that importing it takes."""
 
-_THREE_PLACES = re.compile(rb"\.\d{3}")
-_FRACTION = re.compile(rb"(?:(?<!\d)0|\d{4})\.\d|\d\.(?:\d\d?|\d{4,})(?!\d)")
+_EMPTY_ROW = re.compile(rb"\n[,;|\t]+\r?(?:\n|\Z)")
+_FRACTION = re.compile(rb"(?:(?<!\d)0|\d{4})[.,]\d|\d[.,](?:\d\d?|\d{4,})(?!\d)")
 
 
 class Labels(NamedTuple):
@@ -43,20 +44,21 @@ def lines(content: bytes, skipped: int = 0) -> islice:
 def read_regular(content: bytes, layout: Layout) -> list[Column] | None:
     """The columns, as numbers where the first row has one; None if the table is not so plain."""
     numeric = [is_number(cell) for cell in layout.first_row]
-    if len(numeric) < layout.width or not any(numeric[: layout.width]) or b' "' in content:
+    if len(numeric) < layout.width or not any(numeric[: layout.width]):
         return None
-    large = len(content) >= LARGE_BYTES and len(numeric) <= 64
-    decimal_commas = layout.separator != "," and b"," in content
-    if decimal_commas and not (large and layout.separator == ";" and b"." not in content):
-        return None
-    points_may_group = layout.separator != "," and not _FRACTION.search(content[: 1 << 20])
-    if points_may_group and _THREE_PLACES.search(content):
+    if b'"' in content and b' "' in content:
         return None
     try:
-        if large:
-            columns = _with_pandas(content, layout, numeric, "," if decimal_commas else ".")
+        body = _body(content, layout.skipped_lines)
+        decimal = _decimal_mark(body, layout.separator)
+        if len(body) >= LARGE_BYTES:
+            columns = _with_pandas(body, layout, numeric, decimal)
+        elif decimal == ".":
+            columns = _with_numpy(body, layout, numeric)
+        elif all(numeric):
+            columns = _with_numpy(body.replace(b",", b"."), layout, numeric)
         else:
-            columns = _with_numpy(content, layout, numeric)
+            return None
     except ValueError:
         return None
     spare = columns[layout.width :]
@@ -65,9 +67,27 @@ def read_regular(content: bytes, layout: Layout) -> list[Column] | None:
     return columns[: layout.width]
 
 
-def _with_numpy(content: bytes, layout: Layout, numeric: list[bool]) -> list[Column]:
+def _body(content: bytes, skipped: int) -> bytes:
+    rest = io.BytesIO(content.removeprefix(codecs.BOM_UTF8))
+    for _ in range(skipped):
+        if b"\r" in rest.readline().removesuffix(b"\r\n"):
+            raise ValueError("lines end in a bare carriage return")
+    return rest.read()
+
+
+def _decimal_mark(body: bytes, separator: str | None) -> str:
+    """The only mark in the numbers, if it cannot be one between thousands."""
+    marks = [mark for mark in (b".", b",") if separator != "," and mark in body]
+    if not marks:
+        return "."
+    if len(marks) > 1 or not _FRACTION.search(body[: 1 << 20]):
+        raise ValueError("the marks must be judged cell by cell")
+    return marks[0].decode()
+
+
+def _with_numpy(body: bytes, layout: Layout, numeric: list[bool]) -> list[Column]:
     rows = np.loadtxt(
-        lines(content, layout.skipped_lines),
+        lines(body),
         dtype=[(f"f{at}", float if number else object) for at, number in enumerate(numeric)],
         delimiter=layout.separator,
         comments=None,
@@ -80,22 +100,25 @@ def _with_numpy(content: bytes, layout: Layout, numeric: list[bool]) -> list[Col
     ]
 
 
-def _with_pandas(content: bytes, layout: Layout, numeric: list[bool], decimal: str) -> list[Column]:
+def _with_pandas(body: bytes, layout: Layout, numeric: list[bool], decimal: str) -> list[Column]:
     import pandas
 
-    body = io.BytesIO(content)
-    for _ in range(layout.skipped_lines):
-        if b"\r" in body.readline().removesuffix(b"\r\n"):
-            raise ValueError("lines end in a bare carriage return")
     with warnings.catch_warnings(action="ignore", category=pandas.errors.DtypeWarning):
         frame = pandas.read_csv(
-            body,
+            io.BytesIO(body),
             sep=layout.separator or r"\s+",
             header=None,
-            dtype={at: "category" for at, number in enumerate(numeric) if not number},
+            dtype={at: "category" for at, number in enumerate(numeric) if not number} or None,
             decimal=decimal,
-            na_filter=False,
+            na_filter=all(numeric),
+            keep_default_na=False,
+            na_values=["", "nan", "NaN", "NA"],
         )
+    if all(numeric) and (gaps := frame.isna().to_numpy()).any():
+        # pandas fills up short rows, and keeps rows of empty cells.
+        marks = body.count((layout.separator or " ").encode())
+        if not layout.separator or marks != gaps.size - len(gaps) or _EMPTY_ROW.search(body):
+            raise ValueError("the gaps must be judged cell by cell")
     columns: list[Column] = []
     for number, (_, cells) in zip(numeric, frame.items(), strict=True):
         if number and cells.dtype.kind not in "if":

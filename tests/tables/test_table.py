@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -155,3 +157,30 @@ def test_any_text_is_a_table_or_one_clear_error(tmp_path_factory, text):
         assert read.matrix(gaps=True).shape == (len(read), read.width)
     except InputError as error:
         assert "any.csv" in str(error)
+
+
+@settings(max_examples=150)
+@given(
+    rows=st.lists(
+        st.lists(
+            st.sampled_from(["1", "-2.5", "1.250", "3e2", "", "NaN", "x"]), min_size=1, max_size=3
+        ),
+        max_size=4,
+    ),
+    marks=st.sampled_from([",.", ";,", "\t.", "\t,"]),
+)
+def test_the_quick_parsers_agree_with_reading_cell_by_cell(tmp_path_factory, rows, marks):
+    path = tmp_path_factory.getbasetemp() / "quick.csv"
+    lines = [marks[0].join(row) for row in [["a", "b"], *[["7", "8"]] * 9, *rows]]
+    path.write_text("\n".join(lines).replace(".", marks[1]) + "\n")
+
+    def outcome(module, name, value):
+        with mock.patch(f"dendrogate.tables.{module}.{name}", value):
+            try:
+                return str(read_table(path).matrix(gaps=True))
+            except InputError as error:
+                return str(error)
+
+    slow = outcome("table", "read_regular", lambda *_: None)
+    assert outcome("regular", "LARGE_BYTES", 0) == slow
+    assert outcome("regular", "LARGE_BYTES", 2**40) == slow
