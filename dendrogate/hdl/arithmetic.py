@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from amaranth import Cat, Const, Shape, Value
+from amaranth import Cat, Const, Shape, Value, signed
 
 from dendrogate.hdl.logic import Term, absent, either, every, known, pick, select, total
 from dendrogate.hdl.pipeline import Pipeline
 
 _MULTIPLIER_BITS = 16
+_LEVELS_IN_A_STAGE = 3
 
 
 class Addend(NamedTuple):
@@ -18,9 +19,15 @@ class Addend(NamedTuple):
     carry: Term = 0
 
 
-def _pieces(value: Value, signed: bool) -> list[tuple[Value, int]]:
+def less(a: Value, b: Term) -> Value:
+    """``a < b`` as a bare carry chain. Synthesis may turn a comparison round, and then adds a test
+    of equality to it."""
+    return a < b if known(b) else (a - b)[-1]
+
+
+def _pieces(value: Value, has_sign: bool) -> list[tuple[Value, int]]:
     """``value`` in pieces that fit a hard multiplier, each with its position."""
-    width, pieces, low = _MULTIPLIER_BITS - signed, [], 0
+    width, pieces, low = _MULTIPLIER_BITS - has_sign, [], 0
     while len(value) - low > width + value.shape().signed:
         pieces.append((value[low : low + width], low))
         low += width
@@ -60,8 +67,8 @@ def multiply(p: Pipeline, name: str, a: Term, b: Term) -> Term:
     x, y = Value.cast(p(a)), Value.cast(p(b))
     if p.timing == "combinational":
         return p.let(name, x * y)
-    signed = x.shape().signed or y.shape().signed
-    pairs = [(u * w, i, j) for u, i in _pieces(x, signed) for w, j in _pieces(y, signed)]
+    sign = x.shape().signed or y.shape().signed
+    pairs = [(u * w, i, j) for u, i in _pieces(x, sign) for w, j in _pieces(y, sign)]
     parts = [
         (p.let(f"{name}_{i}_{j}" if pairs[1:] else name, product), i + j) for product, i, j in pairs
     ]
@@ -99,25 +106,31 @@ def shifted(value: Value, index: Term, amounts: Sequence[int]) -> Term:
 
 
 def shifted_into(
-    value: Value, index: Term, amounts: Sequence[int], width: int
-) -> tuple[Value, Term]:
-    """The low ``width`` bits of `shifted`, and whether it is past what they hold when signed.
+    p: Pipeline, name: str, fine: Term, shift: tuple[Term, Sequence[int]], width: int
+) -> Term:
+    """`shifted`, and held within what ``width`` bits hold when signed.
 
     Each level of the shifter checks and drops the high bits that no later one can bring down.
     """
-    sign, spills = _sign(value), []
+    p.after(fine)
+    (index, amounts), value = shift, p(fine)
+    negative = p.let(f"{name}_negative", value[-1] if value.shape().signed else 0)
     value = value.shift_right(amounts[index] if known(index) else amounts[0])
-    spacing = 0 if known(index) else amounts[1] - amounts[0]
-    bits = [] if known(index) else list(index)
-    for position in reversed(range(len(bits) + 1)):
-        if position < len(bits):
-            value = pick(bits[position], value.shift_right(spacing << position), value)
-        kept = width + spacing * (2**position - 1)
-        if len(value) >= kept:
-            dropped = value[kept - 1 :]
-            spills.append((dropped ^ sign.replicate(len(dropped))).any())
+    spacing, levels = (0, 0) if known(index) else (amounts[1] - amounts[0], len(index))
+    spills: Term = 0
+    for level in reversed(range(levels + 1)):
+        if level < levels:
+            value = pick(p(index)[level], value.shift_right(spacing << level), value)
+        if level % _LEVELS_IN_A_STAGE == 0 and level < levels:
+            value, spills = p.let(f"{name}_{level}", value), p.let(f"{name}_spills_{level}", spills)
+            p.step()
+            value, spills = p(value), p(spills)
+        if len(value) >= (kept := width + spacing * (2**level - 1)):
+            sign, dropped = Value.cast(p(negative)), value[kept - 1 :]
+            spills = either(spills, (dropped ^ sign.replicate(len(dropped))).any())
             value = Cat(value[: kept - 1], sign).as_signed()
-    return value, either(*spills)
+    most = 1 << width - 1
+    return p.let(name, pick(spills, pick(p(negative), -most, most - 1), value), signed(width))
 
 
 def below(value: Value, index: Term, amounts: Sequence[int]) -> Term:

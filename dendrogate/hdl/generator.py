@@ -7,6 +7,7 @@ from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from dendrogate.hdl.arithmetic import less
 from dendrogate.hdl.logic import Term, known, named, require
 from dendrogate.mapping.numbers import CHANCE_BITS
 from dendrogate.mapping.streams import XORSHIFT
@@ -23,7 +24,7 @@ def next_state(m: Module, state: Value, name: str = "random") -> Signal:
 def happens(draw: Value, chance: Term) -> Term:
     """Whether 32 random bits are below ``chance``; a constant's low zeros need no comparing."""
     if not known(chance):
-        return draw < chance
+        return less(draw, chance)
     if chance in (0, 1 << CHANCE_BITS):
         return int(chance > 0)
     zeros = (chance & -chance).bit_length() - 1

@@ -85,11 +85,13 @@ class LearningStep(Datapath):
             p.step()
             product = p(product)
         lost = p.let("lost", shifted(product, p(at), amounts), ACTIVITY_BITS)
+        # Inverted before the register, where that takes no cell.
+        inverse = p.let("lost_inverted", ~lost)
         raised = pick(p(self.high), p(old) + p(s("increment")), p(old))
         raised = p.let("raised", raised, ACTIVITY_BITS)
-        inexact = p.let("inexact", below(product, p(at), amounts).any())
+        exact = p.let("exact", ~below(product, p(at), amounts).any())
         p.step()
-        return p.let("filtered", p(raised) + ~p(lost) + ~p(inexact), ACTIVITY_BITS)
+        return p.let("filtered", p(raised) + p(inverse) + p(exact), ACTIVITY_BITS)
 
     def _move(self, p: Pipeline, rate: Term) -> Term:
         """The change of theta, before its shift."""
@@ -142,16 +144,8 @@ class LearningStep(Datapath):
         if absent(change):
             return 0
         change = self._dithered(p, "change", change, "eta_shift", THETA_RANDOM_BITS)
-        p.step()
-        (at, amounts), shape = self.shift("eta_shift"), self.next_modification.shape()
-        fine = p(change)
-        value, spills = shifted_into(fine, p(at), amounts, shape.width)
-        negative = p.let("negative", fine[-1] if fine.shape().signed else 0)
-        value, spills = p.let("change", value, shape), p.let("spills", spills)
-        p.step()
-        most = 1 << shape.width - 1
-        value = pick(p(spills), pick(p(negative), -most, most - 1), p(value))
-        return p.let("limited", value, shape)
+        width = len(self.next_modification)
+        return shifted_into(p, "change", change, self.shift("eta_shift"), width)
 
 
 def learning_settings(codes: LearningCodes) -> dict[str, int]:

@@ -7,7 +7,7 @@ import numpy as np
 from amaranth import Shape, Signal, signed
 
 from dendrogate.hdl import noise
-from dendrogate.hdl.arithmetic import Addend, add_up, away_from_zero, multiply
+from dendrogate.hdl.arithmetic import Addend, add_up, away_from_zero, less, multiply
 from dendrogate.hdl.generator import happens
 from dendrogate.hdl.logic import (
     Term,
@@ -186,7 +186,7 @@ class SomaStep(Datapath):
         if known(floor) and floor in (0, -(1 << top)):
             under = value[-1] if floor == 0 else value[-1] & ~value[top:-1].all()
         else:
-            under = value < p(floor)
+            under = less(value, p(floor))
         too_low = p.let("too_low", every(under, p(idle)))
         saturated = p.let("clipped", either(too_high, every(too_low, negate(has_floor))))
         p.step()
@@ -201,7 +201,7 @@ class SomaStep(Datapath):
         if not absent(pulsing):
             bound = pick(p(pulsing), p(s("release")), bound)
         may = either(p(s("pulse")), every(p(s("resets")), p(idle)), p(lucky))
-        high = p.let("fires", every(may, v >= bound))
+        high = p.let("fires", every(may, ~less(v, bound)))
         if absent(s("resets")):
             busy = p.let("still_busy", every(high, p(s("pulse"))))
             return {"next_v": v, "next_busy": busy, "high": high}

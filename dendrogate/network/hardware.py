@@ -10,7 +10,7 @@ FEATURES = (
     *("pulse", "reset", "subtract", "refractory", "poisson", "floor", "drive", "current"),
     *("cir", "ou", "jumps", "exponential_jumps", "varying_jumps", "stimulus"),
     *("learning", "partial_learning", "short_term", "sparse_weights", "inhibition"),
-    *("poisson_inputs", "input_pulses", "neuron_sources"),
+    *("poisson_inputs", "input_rates", "input_pulses", "neuron_sources"),
 )
 """The parts of the tick that a core may have."""
 

@@ -35,8 +35,7 @@ def counter(
 def balance(m: Module, bits: int, up: Any, down: Any, name: str) -> Signal:
     """How many more clocks have had ``up`` than ``down``."""
     count = Signal(bits, name=name)
-    with m.If(up != down):
-        m.d.sync += count.eq(count + Mux(down, -1, 1))
+    m.d.sync += count.eq(count + Mux(up != down, Mux(down, -1, 1), 0))
     return count
 
 

@@ -13,6 +13,7 @@ from dendrogate.hdl.link.interface import ADDRESS_BITS, LINES_PER_WORD, MAX_LINE
 
 TYPICAL_ACTIVITY = 0.1
 _DRAIN_CLOCKS = 45
+_SHAPING_CLOCKS = 7
 _KINDS = {"block": "block RAMs", "spram": "SPRAMs"}
 
 _SOMA_CELLS = {
@@ -140,7 +141,11 @@ def estimated_cells(profile: Profile) -> int:
     lane = 2 * profile.sum_bits + 5 + 6 * profile.weight_bits * profile.learns
     soma = 330 + sum(cells for feature, cells in _SOMA_CELLS.items() if feature in profile)
     soma -= 1000 * bool(profile.built_in_rule)
-    rest = 600 + 300 * bool(profile.shaped_words) + 900 * ("short_term" in profile)
+    rest = (
+        600
+        + (50 + 100 * profile.input_lanes) * bool(profile.shaped_words)
+        + 900 * ("short_term" in profile)
+    )
     rest += 400 * (bool(profile.stimulus_rows) + bool(profile.jump_rows))
     if profile.steps:
         lane += 15 + 14 * profile.excite_bits + 10 * profile.inhibit_bits
@@ -152,7 +157,7 @@ def estimated_cells(profile: Profile) -> int:
 def clocks_per_tick(
     placement: Placement, profile: Profile, activity: float = TYPICAL_ACTIVITY
 ) -> float:
-    """Roughly, with each line high in a share ``activity`` of ticks."""
+    """Roughly, with each line high in a share ``activity`` of ticks, and the inputs at hand."""
     pace = profile.clocks_per_slot
     sweep = sum(
         site.tiles
@@ -168,6 +173,11 @@ def clocks_per_tick(
     scatter = activity * sum(
         int(scan.bundle.bursts[profile.sparse_lanes].sum()) for _, scan in sparse
     )
-    intake = 2 * placement.plain_words + 14 * placement.shaped_words
     drains = _DRAIN_CLOCKS * len(placement.sites) * (len(placement.sites) > 1)
-    return max(sweep + drains, scan, scatter, intake, _DRAIN_CLOCKS)
+    return max(sweep + drains, scan, scatter, _DRAIN_CLOCKS)
+
+
+def intake_clocks(placement: Placement, input_lanes: int) -> int:
+    """The same for taking in a tick's inputs, which goes on beside all else."""
+    shaping = placement.shaped_words * LINES_PER_WORD // input_lanes
+    return 2 * placement.plain_words + shaping + _SHAPING_CLOCKS * bool(shaping)

@@ -94,18 +94,24 @@ class Images:
         placement = self.placement
         self._fill("input_history")
         self._fill("neuron_history")
-        pairs = placement.shaped_words * LINES_PER_WORD // 2
-        chance, hold = np.zeros((2, 2 * pairs), np.int64)
-        state = np.zeros(pairs, np.uint64)
+        lines = placement.shaped_words * LINES_PER_WORD
+        chance, hold = np.zeros((2, lines), np.int64)
+        state = np.zeros(lines // 2, np.uint64)
         for group in placement.shaped:
             first = placement.first_line[group.name] - placement.plain_words * LINES_PER_WORD
             hold[first : first + group.size] = group.pulse_ticks - 1
             if group.chance is not None:
                 chance[first : first + group.size] = group.chance
                 state[first // 2 : (first + group.size + 1) // 2] = group.streams(self.seed)
-        self._fill("input_shapes", pairs, chance=chance, hold=hold)
-        self._fill("input_streams", pairs, state=state)
-        self._fill("input_pulses", pairs)
+        rows = lines // self.profile.input_lanes
+        if "input_rates" in self.profile:
+            self._fill("input_shapes", rows, chance=chance, hold=hold)
+        else:
+            firsts = np.s_[::LINES_PER_WORD]
+            shapes = {"chance": chance[firsts], "hold": hold[firsts]}
+            self._fill("input_shapes", placement.shaped_words, **shapes)
+        self._fill("input_streams", rows, state=state)
+        self._fill("input_pulses", rows)
 
     def _scans(self) -> None:
         mapped, placement = self.mapped, self.placement

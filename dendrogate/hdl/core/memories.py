@@ -140,12 +140,16 @@ class Memories:
         self._add("input_history", "past input lines", lines, p.input_words << p.input_age_bits)
         if p.neuron_age_bits:
             self._add("neuron_history", "past spikes", lines, p.neuron_words << p.neuron_age_bits)
-        pairs, poisson = p.shaped_words * LINES_PER_WORD // 2, "poisson_inputs" in p
+        lanes, poisson = p.input_lanes, "poisson_inputs" in p
+        rows = p.shaped_words * LINES_PER_WORD // lanes
         shape = {"chance": settings.CHANCE if poisson else 0, "hold": p.pulse_bits}
-        self._add("input_shapes", "inputs' rates and pulse lengths", shape, pairs, lanes=2)
-        self._add("input_streams", "inputs' random streams", {"state": 64}, pairs * poisson)
+        depth, each = (rows, lanes) if "input_rates" in p else (p.shaped_words, 1)
+        self._add("input_shapes", "inputs' rates and pulse lengths", shape, depth, lanes=each)
+        if poisson:
+            state = {"state": 64}
+            self._add("input_streams", "inputs' random streams", state, rows, lanes=lanes // 2)
         if p.pulse_bits:
-            self._add("input_pulses", "inputs' pulses", {"left": p.pulse_bits}, pairs, lanes=2)
+            self._add("input_pulses", "inputs' pulses", {"left": p.pulse_bits}, rows, lanes=lanes)
 
         short_term = int("short_term" in p)
         scan = {

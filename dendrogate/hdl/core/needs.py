@@ -29,6 +29,7 @@ _IMPLIES = {
     "exponential_jumps": "jumps",
     "varying_jumps": "jumps",
     "partial_learning": "learning",
+    "input_rates": "poisson_inputs",
 }
 
 
@@ -42,8 +43,10 @@ def common_needs(placement: Placement) -> Profile:
     for projection in mapped.projections:
         lags[projection.source in network.populations].append(projection.lag)
     hold = max((group.pulse_ticks - 1 for group in mapped.inputs.values()), default=0)
+    chances = [group.chance for group in mapped.inputs.values() if group.chance is not None]
     present = {
-        "poisson_inputs": any(group.chance is not None for group in mapped.inputs.values()),
+        "poisson_inputs": chances,
+        "input_rates": any(np.ptp(chance) for chance in chances),
         "input_pulses": hold,
         "neuron_sources": lags[True],
         "short_term": mapped.short_term,

@@ -74,7 +74,7 @@ class Site:
 
 class Placement:
     """Input lines that need only be stored come first; then those that the core shapes: Poisson
-    sources and pulses. Neurons have a numbering of their own."""
+    sources and pulses, each group in words of its own. Neurons have a numbering of their own."""
 
     def __init__(self, mapped: MappedNetwork, bundles: dict[str, list[Bundle]], lanes: int) -> None:
         self.mapped, self.lanes = mapped, lanes
@@ -92,7 +92,7 @@ class Placement:
         self.plain_words = ceil_div(line, LINES_PER_WORD)
         line = self.plain_words * LINES_PER_WORD
         for group in self.shaped:
-            self.first_line[group.name], line = line, line + group.size + group.size % 2
+            self.first_line[group.name], line = line, line + _whole_words(group.size)
         self.shaped_words = ceil_div(line, LINES_PER_WORD) - self.plain_words
         self.plain_words = self.plain_words or int(not self.shaped)
 
@@ -151,3 +151,7 @@ class Placement:
         return Scan(
             bundle, words, masks, first_axon, axon_of, range(first, first + int(spans.sum()))
         )
+
+
+def _whole_words(lines: int) -> int:
+    return ceil_div(lines, LINES_PER_WORD) * LINES_PER_WORD

@@ -9,7 +9,13 @@ from amaranth.utils import ceil_log2
 
 from dendrogate.hdl.chip import Chip
 from dendrogate.hdl.core import axons, needs
-from dendrogate.hdl.core.cost import Fit, clocks_per_tick, estimated_cells, measure_fit
+from dendrogate.hdl.core.cost import (
+    Fit,
+    clocks_per_tick,
+    estimated_cells,
+    intake_clocks,
+    measure_fit,
+)
 from dendrogate.hdl.core.placement import Placement
 from dendrogate.hdl.core.profile import UNITS, Profile
 from dendrogate.mapping import MappedNetwork
@@ -73,8 +79,7 @@ class _Planner:
                 for somas in widths("somas", 1, lanes // 2):
                     profile = needs.with_room(needs.sized(common, placement, somas, banks), asked)
                     for weights in (0, 1) if chip and chip.sprams else (0,):
-                        choice = replace(profile, weights_in_spram=weights)
-                        yield clocks_per_tick(placement, choice), choice
+                        yield from _intakes(placement, replace(profile, weights_in_spram=weights))
 
     def settle(self, profile: Profile) -> Fit:
         """The first way of using the chip's kinds of memory that fits, or else the nearest."""
@@ -86,6 +91,16 @@ class _Planner:
                 if fits[-1].fits:
                     return fits[-1]
         return min(fits, key=lambda fit: fit.fullness)
+
+
+def _intakes(placement: Placement, profile: Profile) -> Iterator[tuple[float, Profile]]:
+    """``profile`` with ever more input lanes, until they keep up with the rest."""
+    rest = clocks_per_tick(placement, profile)
+    for lanes in (2, 4, 8, 16):
+        clocks = intake_clocks(placement, lanes)
+        yield max(rest, clocks), replace(profile, input_lanes=lanes)
+        if clocks <= rest or not placement.shaped_words:
+            return
 
 
 def _rounded_up(fit: Fit) -> Fit:

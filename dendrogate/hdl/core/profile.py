@@ -8,7 +8,7 @@ from dendrogate.errors import CheckFailed
 from dendrogate.hdl.link.interface import CORE, IDENTITY_WORDS, LINES_PER_WORD
 from dendrogate.network.hardware import FEATURES, PER_NEURON
 
-VERSION = 1
+VERSION = 2
 """Raised whenever a profile comes to mean other memories or addresses."""
 FAMILIES = ("any", "ice40", "ecp5")
 
@@ -38,8 +38,9 @@ class Profile:
     lanes: int = _choice(9, 4)
     somas: int = _choice(5, 1)
     sparse_lanes: int = _choice(5, 1)
+    input_lanes: int = _choice(5, 2)
     v_bits: int = _choice(6, 24)
-    logic_depth: int = _choice(9)
+    logic_depth: int = _choice(8)
     weights_in_spram: int = _choice(1)
     synapses_in_spram: int = _choice(1)
     built_in_rule: int = _choice(55)
@@ -58,7 +59,7 @@ class Profile:
     input_age_bits: int = _capacity(5, "bits in the delay from an input", 1)
     neuron_age_bits: int = _capacity(5, "bits in the delay from a neuron")
 
-    populations: int = _capacity(12, "populations", 1)
+    populations: int = _capacity(11, "populations", 1)
     tiles: int = _capacity(20, "tiles of neurons", 1)
     input_words: int = _capacity(16, "words of input lines", 1)
     shaped_words: int = _capacity(16, "words of Poisson or pulsed input lines")

@@ -98,20 +98,20 @@ class Scanner(Elaboratable):
         # Short-term plasticity changes with time, so it visits silent lines too.
         visit = Mux(coming.short_term, coming.mask, lines) if short_term else lines
         giving = ~advance & ~self.crowded & ~settling
-        rest = left & Cat(left[:i].any() for i in range(LINES_PER_WORD))
+        rest = left & (left + (2**LINES_PER_WORD - 1))[:LINES_PER_WORD]
         final = ~_several(left)
         ending = giving & final & scan.end & ~untaken
         with m.If(advance):
             m.d.sync += [left.eq(visit), advance.eq(~(valid & (visit.any() | coming.end)))]
         with m.Elif(giving):
             m.d.sync += [left.eq(rest), advance.eq(final & ~(scan.end & untaken))]
-        with m.If(ending | self.taken):
-            m.d.sync += untaken.eq(ending)
+        ended = flag(m, ending)
+        m.d.sync += untaken.eq(ended | untaken & ~self.taken)
 
         lowest = delayed(m, left ^ rest)
         places = range(LINES_PER_WORD)
         bit = Cat(Cat(lowest[i] for i in places if i >> k & 1).any() for k in range(4))
-        given, end = flag(m, flag(m, giving) & lowest.any()), flag(m, ending, 2)
+        given, end = flag(m, flag(m, giving) & lowest.any()), flag(m, ended)
         bit, found = delayed(m, bit), delayed(m, scan, 2)
         if short_term:
             high = delayed(m, (lowest & delayed(m, delayed(m, lines, 1, advance))).any())

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Elaboratable, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Elaboratable, Module, Mux, Signal, Value
 from amaranth.lib import data
 
 from dendrogate.hdl.core.clocking import balance, counter, delayed, flag
@@ -14,6 +14,8 @@ from dendrogate.hdl.core.storage import Storage
 
 Marks = data.StructLayout({"tile": 1, "job": 1, "tick": 1})
 """What ends with a slot, or with a row of the sweep."""
+_SUBTRACTED = ("level", "threshold", "floor", "chance", "jump_chance")
+"""Settings that are held inverted, since an iCE40 would spend a cell a bit on inverting them."""
 
 
 class Sequencer(Elaboratable):
@@ -39,8 +41,9 @@ class Sequencer(Elaboratable):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         profile, settings = self.profile, self.settings
-        running, ready, final, last_tile, first = (
-            Signal(name=name) for name in ("running", "ready", "final", "last_tile", "first")
+        running, ready = Signal(), Signal()
+        final, last_tile, first, single = (
+            Signal(name=name, reset_less=True) for name in ("final", "last_tile", "first", "single")
         )
         may_begin, may_finish = Signal(init=1), Signal()
         taking, going = ready & ~running, Signal()
@@ -75,8 +78,8 @@ class Sequencer(Elaboratable):
 
         # `left` counts a tile's slots down to 0; it is -1 in an idle one.
         left, slots = Signal.like(coming), Signal.like(coming)
-        single, coming_single = Signal(), delayed(m, coming <= 0)
-        tiles_left = Signal.like(settings.more_tiles)
+        coming_single = delayed(m, coming <= 0)
+        tiles_left = Signal.like(settings.more_tiles, reset_less=True)
         origin = Signal.like(self.axon_row)
         with m.If(~running):
             m.d.sync += [
@@ -152,10 +155,12 @@ class Sequencer(Elaboratable):
             self.loaded.eq(flag(m, last, ram.latency)),
         ]
         chain = Signal(count * WORD_BITS, reset_less=True)
+        fields = [field for name, field in settings.shape() if name in _SUBTRACTED]
+        flips = Const(sum((1 << field.width) - 1 << field.offset for field in fields), len(chain))
         word = ram.read(m, address)[0].word
         with m.If(flag(m, reading, ram.latency)):
-            m.d.sync += chain.eq(Cat(chain[WORD_BITS:], word))
-        m.d.comb += settings.eq(chain)
+            m.d.sync += chain.eq(Cat((chain ^ flips)[WORD_BITS:], word) ^ flips)
+        m.d.comb += settings.eq(chain ^ flips)
         with m.If(begin | self.loaded):
             m.d.sync += [loading.eq(begin), configured.eq(self.loaded)]
         with m.If(taking & ~settings.stays):

@@ -41,6 +41,13 @@ class Spoiling(memory.Memory):
         return m
 
 
+def spoilt(design):
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("ram", "queue"):
+            patch.setattr(f"dendrogate.hdl.core.{module}.memory", SimpleNamespace(Memory=Spoiling))
+        return to_verilog(design.engine(), ENGINE_TOP)
+
+
 @pytest.mark.parametrize(
     ("widths", "profile"),
     [
@@ -48,16 +55,51 @@ class Spoiling(memory.Memory):
         ((4, 2, 1), {"family": "ecp5", "logic_depth": 16}),
     ],
 )
-def test_the_whole_tick_needs_no_row_that_is_being_written(widths, profile, monkeypatch):
+def test_the_whole_tick_needs_no_row_that_is_being_written(widths, profile):
     network = whole_tick()
     design = shaped(network, *widths, **profile)
-    spoiling = SimpleNamespace(Memory=Spoiling)
-    for module in ("ram", "queue"):
-        monkeypatch.setattr(f"dendrogate.hdl.core.{module}.memory", spoiling)
-    verilog = to_verilog(design.engine(), ENGINE_TOP)
-    monkeypatch.undo()
-    _, fired = agree(design, random_spikes(network, 45, 0.4), 45, verilog=verilog)
+    _, fired = agree(design, random_spikes(network, 45, 0.4), 45, verilog=spoilt(design))
     assert fired > 20
+
+
+@pytest.mark.parametrize(
+    ("lanes", "somas", "family"),
+    [(2, 1, "ice40"), (4, 2, "any"), (16, 1, "ice40"), (64, 4, "ecp5"), (256, 8, "ecp5")],
+)
+def test_dense_rows_give_the_same_bits_at_any_width(lanes, somas, family):
+    network = layer(20, lanes + 3)
+    design = shaped(network, lanes, somas, family=family)
+    assert agree(design, random_spikes(network, 8, 0.4), 8)[1]
+
+
+@pytest.mark.parametrize(
+    ("input_lanes", "rate_hz", "family"),
+    [(2, 300, "ice40"), (4, np.arange(37) * 27, "ecp5"), (8, 1000, "any"), (16, 300, "ecp5")],
+)
+def test_poisson_and_pulsed_inputs_give_the_same_bits_at_any_width(input_lanes, rate_hz, family):
+    inputs = {
+        "in": dg.Input(size=18),
+        "random": dg.Input(size=37, rate_hz=rate_hz),
+        "held": dg.Input(size=19, pulse_ms=3),
+        "both": dg.Input(size=3, rate_hz=100, pulse_ms=5),
+    }
+    weights = {name: np.arange(1, 1 + group.size) / 16 for name, group in inputs.items()}
+    connections = [
+        dg.Connection(source=name, target="out", pattern="all", weight_mv=weight_mv)
+        for name, weight_mv in weights.items()
+    ]
+    network = replace(layer(18, 1), inputs=inputs, connections=connections)
+    design = shaped(network, 2, family=family, input_lanes=input_lanes)
+    assert ("input_rates" in design.profile) == bool(np.ndim(rate_hz))
+    assert agree(design, random_spikes(network, 30, 0.15), 30, verilog=spoilt(design))[1]
+
+
+def test_poisson_inputs_keep_up_with_the_lanes():
+    """128 lines at 10% fill two tiles' 26 slots a tick; two lines a clock would take 64."""
+    network = replace(layer(128, 16), inputs={"in": dg.Input(size=128, rate_hz=100)})
+    design = design_for(mapped(network, lanes=8), ECP5)
+    clocks, _ = agree(design, random_spikes(network, 50, 0), 50, pressure=False)
+    assert clocks < 50 * 45
 
 
 @pytest.mark.parametrize("widths", [(2, 1, 1), (8, 4, 8), (32, 16, 2)])
@@ -70,7 +112,7 @@ def test_compartments_give_the_same_bits_at_any_width(widths):
 def test_no_spike_is_lost_with_every_line_high():
     """The list of axons is as full as it can be, and so is the queue of outputs."""
     network = layer(115, 70, weight_mv=1)
-    design = shaped(network, 16, 8, family="ecp5")
+    design = shaped(network, 16, 8, family="ecp5", dense_axons=115)
     assert Memories(design.profile).rams["active"].depth == 128
     _, fired = agree(design, random_spikes(network, 60, 1), 60)
     assert fired == 60 * 70

@@ -1,9 +1,12 @@
 """Profiles, and the report of what fits."""
 
+import re
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
+from amaranth.back import rtlil
 
 import dendrogate as dg
 from benchmarks import workloads
@@ -13,10 +16,11 @@ from dendrogate.hdl.chip import CHIPS, LINK_BLOCK_RAMS, LINK_CELLS
 from dendrogate.hdl.core import Profile, design_for, design_on, fit
 from dendrogate.hdl.core.dendrites import DISTANCE, compile_cell
 from dendrogate.hdl.core.memories import Memories
+from dendrogate.hdl.core.needs import with_features
 from dendrogate.hdl.core.settings import GROUPS
 from dendrogate.hdl.link.interface import IDENTITY_WORDS
 from dendrogate.hdl.link.shell import Shell
-from dendrogate.network.hardware import PER_NEURON
+from dendrogate.network.hardware import FEATURES, PER_NEURON
 from tests.hdl.core.networks import BCM, layer, mapped, tree, whole_tick
 
 UP5K, ECP5 = CHIPS["up5k"], CHIPS["lfe5u-25f"]
@@ -49,6 +53,23 @@ def test_weights_and_settings_do_not_change_the_profile():
 def test_a_plain_core_has_no_memory_for_other_features():
     rams = Memories(design_for(mapped(layer(16, 8))).profile).rams
     assert set(rams) == {"input_history", "scans", "active", "weights", "settings", "neurons"}
+
+
+@cache
+def bits_with(*features, compartments):
+    """The wires of a core as Amaranth builds it, before any tool has pruned it."""
+    network = layer(16, 8, {"firing": "none", "threshold_mv": None})
+    room = {"inputs": 16, "lanes": 2, "features": features, "compartments": compartments}
+    text = rtlil.convert(design_for(mapped(network, **room)).engine(), emit_src=False)
+    return sum(map(int, re.findall(r"wire width (\d+)", text)))
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+def test_a_feature_is_built_only_where_the_profile_has_it(feature):
+    """Were its logic there already, asking for a feature would add none."""
+    implied = with_features(Profile(), [feature]).features - {feature}
+    room = {"compartments": 1 if feature == "inhibition" else None}
+    assert bits_with(feature, **room) > bits_with(*implied, **room)
 
 
 @pytest.mark.parametrize(
