@@ -119,10 +119,9 @@ class Inbox(wiring.Component):
 
         fetched = Signal()
         m.d.sync += fetched.eq((taken != self.received) & ~fetched & ~self.data.valid)
+        m.d.sync += self.data.valid.eq(fetched | self.data.valid & ~self.data.ready)
         with m.If(fetched):
-            m.d.sync += [self.data.payload.eq(stored), self.data.valid.eq(1)]
-        with m.If(self.data.valid & self.data.ready):
-            m.d.sync += [self.data.valid.eq(0), taken.eq(taken + 1)]
+            m.d.sync += [self.data.payload.eq(stored), taken.eq(taken + 1)]
         return m
 
 
@@ -175,17 +174,19 @@ class Outbox(wiring.Component):
         field = Signal(16, reset_less=True)
         fields = Signal(3)  # One-hot: the header field that comes next.
         frame_bits = exact_log2(self.buffer_bytes // FRAMES_PER_BUFFER)
-        boundary = Signal()
-        m.d.sync += boundary.eq(sent[:frame_bits].all())
+        boundary, back, forward = Signal(), Signal(), Signal()
+        m.d.sync += [back.eq(0), forward.eq(0)]
+        with m.If(back):
+            m.d.sync += sent.eq(acked)
+        with m.Elif(forward):
+            m.d.sync += [sent.eq(sent + 1), boundary.eq(sent[:frame_bits].all())]
         m.d.comb += self.frames.payload.byte.eq(field)
 
         with m.FSM():
             with m.State("idle"):
                 m.d.sync += fields.eq(1)
                 with m.If(owed | more):
-                    m.d.sync += [owed.eq(0), rewinding.eq(0)]
-                    with m.If(rewinding):
-                        m.d.sync += sent.eq(acked)
+                    m.d.sync += [owed.eq(0), rewinding.eq(0), back.eq(rewinding)]
                     m.next = "field"
             with m.State("field"):
                 received = self.received | Mux(self.fresh, FRESH, 0)
@@ -202,10 +203,9 @@ class Outbox(wiring.Component):
                 with m.If(self.frames.ready & fields.any()):
                     m.next = "field"
                 with m.Elif(self.frames.ready):
-                    m.next = "fetch"
-            with m.State("fetch"):
-                m.next = "look"
+                    m.next = "look"
             with m.State("look"):
+                m.d.sync += forward.eq(more)
                 with m.If(more):
                     m.next = "load"
                 with m.Else():
@@ -215,12 +215,10 @@ class Outbox(wiring.Component):
                 m.next = "data"
             with m.State("data"):
                 m.d.comb += self.frames.valid.eq(1)
-                with m.If(self.frames.ready):
-                    m.d.sync += sent.eq(sent + 1)
-                    with m.If(boundary):
-                        m.next = "end"
-                    with m.Else():
-                        m.next = "fetch"
+                with m.If(self.frames.ready & boundary):
+                    m.next = "end"
+                with m.Elif(self.frames.ready):
+                    m.next = "look"
             with m.State("end"):
                 m.d.comb += [self.frames.valid.eq(1), self.frames.payload.end.eq(1)]
                 with m.If(self.frames.ready):

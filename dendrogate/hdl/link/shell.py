@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import reduce
+from operator import or_
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -116,24 +118,27 @@ class Shell(wiring.Component):
     def _registers(self, m: Module, period: Signal, missed: Signal, afresh: Signal) -> None:
         bus, inner = self.bus, self.engine.bus
         for_engine, index = bus.address[-1], bus.address[:5]
-        own_done = Signal()
-        own = Signal(32, reset_less=True)
-        with m.Switch(index):
-            words = {
-                Register.MAGIC: MAGIC,
-                Register.CLOCK_KHZ: self.clock_khz,
-                Register.MISSED: missed,
-                Register.IDLE: self.idle,
-                **dict(enumerate(self.identity, start=Register.IDENTITY)),
-            }
-            for address, word in words.items():
-                with m.Case(int(address)):
-                    m.d.sync += own.eq(word)
-            with m.Default():
-                m.d.sync += own.eq(0)
+        words = {
+            Register.MAGIC: MAGIC,
+            Register.CLOCK_KHZ: self.clock_khz,
+            Register.MISSED: missed,
+            Register.IDLE: self.idle,
+        }
+        identity = Signal(32)
+        with m.Switch(index[:-1]):
+            for address, word in enumerate(self.identity):
+                with m.Case(address):
+                    m.d.comb += identity.eq(word)
+        # Selects in registers, and ANDs in place of a multiplexer, keep the address off long paths.
+        chosen = Signal(len(words) + 1, reset_less=True)
+        m.d.sync += chosen.eq(Cat(*(index == int(address) for address in words), index[-1]))
+        terms = zip(chosen, [*words.values(), identity], strict=True)
+        own, decoded, own_done = Signal(32, reset_less=True), Signal(), Signal()
         m.d.sync += [
+            own.eq(reduce(or_, (bit.replicate(32) & word for bit, word in terms))),
             inner.start.eq(bus.start & for_engine),
-            own_done.eq(bus.start & ~for_engine),
+            decoded.eq(bus.start & ~for_engine),
+            own_done.eq(decoded),
             afresh.eq(bus.start & bus.write & ~for_engine & (index == Register.PERIOD)),
         ]
         with m.If(afresh):
