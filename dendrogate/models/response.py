@@ -7,7 +7,7 @@ of a recorded voltage does.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,7 +20,8 @@ from dendrogate.network import Soma, Waveform
 _FORGOTTEN_TAUS = 10
 _TERMS_PER_SD = 6
 _MOST_TERMS = 8192
-_BATCH = 2**20
+_BATCH = 2**16
+_NEGLIGIBLE = 1e-8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +83,11 @@ class Trial:
             initial_mv=one("initial_mv"),
         )
 
+    def first(self, steps: int) -> "Trial":
+        """The trial, cut short."""
+        rate_hz = np.broadcast_to(self.jump_rate_hz, self.steps)[:steps]
+        return replace(self, stimulus_mv=self.stimulus_mv[:steps], jump_rate_hz=rate_hz)
+
     @property
     def steps(self) -> int:
         return len(self.stimulus_mv)
@@ -130,12 +136,17 @@ def laplace_transform(trial: Trial, per_mv: ArrayLike) -> NDArray:
 def probability_above(trial: Trial, threshold_mv: float) -> Floats:
     """P(V >= KE). Times ``rate_hz``, it is what a histogram of pooled spikes estimates."""
     s, weights = _step_series(trial, threshold_mv)
-    size = max(1, _BATCH // trial.steps)
-    total = sum(
-        laplace_transform(trial, s[k : k + size]) @ weights[k : k + size]
-        for k in range(0, len(s), size)
-    )
-    return np.clip(0.5 + np.imag(total), 0, 1)
+    total, done = np.full(trial.steps, 0.5), 0
+    while done < len(s):
+        batch = slice(done, done + max(8, _BATCH // trial.steps))
+        transform, done = laplace_transform(trial, s[batch]), batch.stop
+        total[: trial.steps] += (transform @ weights[batch]).imag
+        # High harmonics matter only while the law is narrow, as it is just after a known start.
+        felt = np.flatnonzero(np.abs(transform[:, -8:]).max(axis=1) > _NEGLIGIBLE)
+        if not len(felt):
+            break
+        trial = trial.first(int(felt[-1]) + 1)
+    return np.clip(total, 0, 1)
 
 
 def phi_s(trial: Trial, threshold_mv: float) -> Floats:
