@@ -23,6 +23,7 @@ import dendrogate as dg
 from dendrogate.analysis import cable, calcium, geometry
 from dendrogate.analysis.cable import planted
 from dendrogate.analysis.cable.dense import DenseFilter
+from dendrogate.analysis.calcium.estimate import noise_level
 from dendrogate.formats.traces import read_variables
 
 Rows = Iterator[list[Any]]
@@ -52,12 +53,13 @@ def deconvolution(data: Path | None) -> Rows:
     from oasis.oasis_methods import oasisAR1, oasisAR2
 
     yield ["Given parameters", "Ours, M samples/s", "OASIS", "Ratio", "OASIS's objective / ours"]
-    for name, rise, peer in (
-        ("AR(1), oasisAR1", 0.0, lambda y: oasisAR1(y, 0.95, 1.0)[0]),
-        ("AR(2), oasisAR2 (greedy)", 0.5, lambda y: oasisAR2(y, 1.45, -0.475, 1.0)[0]),
-        ("AR(2), onnls", 0.5, lambda y: onnls(y, [1.45, -0.475], 1.0)[0]),
+    for name, frames, rise, peer in (
+        ("AR(1), oasisAR1", 20_000, 0.0, lambda y: oasisAR1(y, 0.95, 1.0)[0]),
+        ("AR(1), oasisAR1, 1,000 frames", 1000, 0.0, lambda y: oasisAR1(y, 0.95, 1.0)[0]),
+        ("AR(2), oasisAR2 (greedy)", 20_000, 0.5, lambda y: oasisAR2(y, 1.45, -0.475, 1.0)[0]),
+        ("AR(2), onnls", 20_000, 0.5, lambda y: onnls(y, [1.45, -0.475], 1.0)[0]),
     ):
-        traces = _traces(10, 20_000, 0.95, rise)
+        traces = _traces(200_000 // frames, frames, 0.95, rise)
         decay_ms, rise_ms = (-1000 / 30 / np.log(g) if g else 0 for g in (0.95, rise))
         given = {
             "decay_ms": decay_ms,
@@ -76,21 +78,30 @@ def deconvolution(data: Path | None) -> Rows:
         yield [name, *speeds, f"{theirs / ours:.1f}", f"{costs[0] / costs[1]:.7f}"]
 
 
+def _spoiled(y: np.ndarray, times: np.ndarray) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """A recording as it is, and as worse microscopes would have made it."""
+    yield "as recorded", y, times
+    yield "every other frame", y[1::2], times[1::2]
+    added = np.random.default_rng(0).normal(0, 3**0.5 * noise_level(y), len(y))
+    yield "twice the noise", y + added, times
+
+
 def real_cells(data: Path | None) -> Rows:
     from oasis.functions import deconvolve
 
-    yield ["Correlation with true spikes", "Ours", "OASIS AR(2)", "OASIS AR(1)", "Speed / AR(2)"]
+    yield ["Correlation with true spikes", "", "Ours", "OASIS AR(2)", "AR(1)", "Speed / AR(2)"]
     for path in sorted(data.glob("calcium/*.mat")) if data else ():
         cell = {name.rpartition(".")[2]: value for name, value in read_variables(path).items()}
-        y, times = cell["fluo_mean"].astype(float), cell["fluo_time"]
-        rate_hz = 1 / np.diff(times).mean()
-        true = np.histogram(cell["events_AP"] / 1e4, np.append(times[0] - 1 / rate_hz, times))[0]
-        fit, ours = timed(calcium.deconvolve, y, rate_hz, repeats=3)
-        with warnings.catch_warnings(action="ignore"):
-            peer, theirs = timed(deconvolve, y, tau_r=None, repeats=3)
-            found = fit.spikes, peer[1], deconvolve(y)[1]
-        scores = (f"{calcium.spike_correlation(spikes, true, rate_hz):.3f}" for spikes in found)
-        yield [path.stem.removeprefix("CAttached_"), *scores, f"{theirs / ours:.0f}"]
+        for how, y, times in _spoiled(cell["fluo_mean"].astype(float), cell["fluo_time"]):
+            rate_hz = 1 / np.diff(times).mean()
+            edges = np.append(times[0] - 1 / rate_hz, times)
+            true = np.histogram(cell["events_AP"] / 1e4, edges)[0]
+            fit, ours = timed(calcium.deconvolve, y, rate_hz, repeats=2)
+            with warnings.catch_warnings(action="ignore"):
+                peer, theirs = timed(deconvolve, y, tau_r=None, repeats=2)
+                found = fit.spikes, peer[1], deconvolve(y)[1]
+            scores = (f"{calcium.spike_correlation(s, true, rate_hz):.3f}" for s in found)
+            yield [path.stem.removeprefix("CAttached_"), how, *scores, f"{theirs / ours:.0f}"]
 
 
 def many_cells(data: Path | None) -> Rows:

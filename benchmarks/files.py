@@ -1,5 +1,6 @@
-"""CPU time to read and write users' files, beside pandas on the same files."""
+"""CPU time to read and write users' files, beside pandas and, if it is installed, MorphIO."""
 
+import importlib.util
 import tempfile
 import time
 from collections.abc import Callable
@@ -10,6 +11,8 @@ import pandas
 
 import dendrogate as dg
 from dendrogate.formats.spike_writer import write_spikes
+from dendrogate.formats.swc.morphology import read_swc
+from dendrogate.formats.traces import read_traces
 from dendrogate.network import Cell, Input, Network, Population, Soma, Spikes
 
 POINTS = 1_000_000
@@ -26,7 +29,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def write_swc(path: Path, rng: np.random.Generator) -> None:
-    """Branches of 500 points, each starting at a random earlier point, in shuffled rows."""
+    """Branches of 500 points, each starting at a random earlier point."""
     position, parent = np.zeros((POINTS + 1, 3)), np.arange(-1, POINTS)
     for start in range(1, POINTS, 500):
         parent[start] = rng.integers(start)
@@ -34,7 +37,7 @@ def write_swc(path: Path, rng: np.random.Generator) -> None:
         position[start : start + 500] = position[parent[start]] + steps.cumsum(axis=0)
     kind = np.where(parent < 0, 1, 3)
     rows = np.column_stack([np.arange(POINTS + 1), kind, position, 0.5 + 0 * kind, parent])
-    np.savetxt(path, rng.permutation(rows), fmt="%d %d %.3f %.3f %.3f %.2f %d")
+    np.savetxt(path, rows, fmt="%d %d %.3f %.3f %.3f %.2f %d")
 
 
 def main() -> None:
@@ -54,6 +57,9 @@ def main() -> None:
         frame.to_csv(plain, index=False)
         timed.drop(columns="tick").to_csv(german, index=False, sep=";", decimal=",")
         write_swc(swc, rng)
+        traces = pandas.DataFrame(rng.normal(size=(10_000, 300)).round(4)).add_prefix("cell")
+        traces.iloc[5000, 3] = np.nan
+        traces.to_csv(wide := folder / "traces.csv", index=False)
         rows = f"{len(spikes) / 1e6:.1f} M spikes"
         jobs = {
             f"write {rows}": (
@@ -68,12 +74,23 @@ def main() -> None:
                 lambda: dg.read_spikes(german, network),
                 lambda: pandas.read_csv(german, sep=";", decimal=","),
             ),
-            "import a shuffled SWC of a million points, with its picture": (
+            "read 300 traces of 10,000 frames, with a gap": (
+                lambda: read_traces(wide),
+                lambda: pandas.read_csv(wide),
+            ),
+            "import an SWC of a million points, with its picture": (
                 lambda: dg.import_file(swc, folder / "import"),
                 lambda: pandas.read_csv(swc, sep=" ", header=None),
             ),
         }
-        print("| Job | dendrogate (s) | pandas, text only (s) |\n|---|---|---|")
+        if importlib.util.find_spec("morphio"):
+            morphio = importlib.import_module("morphio")
+            morphio.set_maximum_warnings(0)
+            jobs["read that SWC as a tree, beside MorphIO"] = (
+                lambda: read_swc(swc),
+                lambda: morphio.Morphology(str(swc)),
+            )
+        print("| Job | dendrogate (s) | peer (s) |\n|---|---|---|")
         for job, (ours, theirs) in jobs.items():
             print(f"| {job} | {seconds(ours):.2f} | {seconds(theirs):.2f} |")
 

@@ -2,12 +2,13 @@
 
 The ticks here run in the Verilog as well as in the integer model. The other pitfalls are beside
 their topics: Poisson rates in network/test_file.py and mapping/test_fidelity.py, failing
-co-simulations in sim/, SPICE runs in analog/test_ngspice.py, somas in formats/test_swc.py, gaps and
-constant traces in analysis/test_calcium.py, ABF channels in formats/test_recordings.py, and weights
-written over the pins in fpga/test_host.py.
+co-simulations in sim/test_cosim.py, SPICE runs in analog/test_ngspice.py, somas in
+formats/test_swc.py, ABF channels in formats/test_recordings.py, and weights written over the pins
+in fpga/test_host.py.
 """
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -136,3 +137,28 @@ def test_a_cir_membrane_has_the_same_variance_at_any_tick(tick_ms, backend):
     )
     v = dg.run(network, round(150 / tick_ms), backend=backend, record="v").v_mv["all"]
     assert v[len(v) // 5 :].var() == pytest.approx(10, rel=0.07)
+
+
+@pytest.mark.parametrize(
+    ("ticks", "error"),
+    [(40_000, 0.15), pytest.param(6_000_000, 0.01, marks=pytest.mark.long)],
+)
+def test_a_very_low_poisson_rate_is_realised(ticks, error):
+    soma = dg.Soma(**SUMS, firing="poisson", threshold_mv=-1, rate_hz=0.01)
+    network = dg.Network(
+        tick_ms=0.1,
+        cells={"cell": dg.Cell(soma=soma)},
+        populations={"all": dg.Population(cell="cell", size=10_000)},
+    )
+    rate_hz = dg.run(network, ticks).rates_hz("all").mean()
+    assert rate_hz == pytest.approx(0.01, rel=error)
+
+
+def test_gaps_in_a_trace_stay_local_and_a_constant_one_is_flagged(cli):
+    Path("f.csv").write_text("gaps,flat\nnan,2\n0,2\n1,2\n0.9,2\nnan,2\n0.73,2\n")
+    answer = cli("analyze", "calcium", "f.csv", "--rate-hz", 10, "--json").json
+    spikes, denoised = np.load(answer["spikes"]), np.load(answer["denoised"])
+    assert np.flatnonzero(spikes[:, 0] > 0.1).tolist() == [2]
+    assert denoised[3, 0] > denoised[4, 0] > denoised[5, 0] > denoised[1, 0]
+    assert answer["flagged"]["1"] == "constant"
+    assert not spikes[:, 1].any()

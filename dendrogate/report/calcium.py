@@ -29,9 +29,9 @@ def _rows(cells: np.ndarray, names: Sequence[str]) -> tuple[Figure, list[Axes]]:
 
 
 def deconvolution_figure(traces: np.ndarray, fit: Deconvolution, names: Sequence[str]) -> Figure:
-    """A few cells, each around its largest spike."""
-    fitted = np.flatnonzero(np.isfinite(fit.decay_ms))
-    cells = _some(fitted if len(fitted) else np.arange(len(traces)))
+    """A few cells, from the clearest to a middling one, each around its largest spike."""
+    clarity = np.nan_to_num(fit.spikes.max(axis=1) / (fit.noise + 1e-30))
+    cells = _some(np.argsort(-clarity, kind="stable")[: max(_CELLS, len(clarity) // 2)])
     figure, rows = _rows(cells, names)
     for axes, cell in zip(rows, cells, strict=True):
         start = max(0, min(fit.spikes[cell].argmax() - _FRAMES // 2, traces.shape[1] - _FRAMES))

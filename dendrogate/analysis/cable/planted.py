@@ -11,6 +11,7 @@ from dendrogate.analysis.checks import positive
 from dendrogate.errors import InputError
 
 NEAR_UM = 20.0
+SWING_MV = 10.0
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,14 @@ def plant_synapses(
 
 
 def inject_currents(cable: Cable, steps: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """The voltage and the currents when random 10-step pulses enter the soma and 7 other sites."""
+    """The voltage and the currents when random 10-step pulses enter the soma and 7 other sites.
+
+    A typical pulse, if it were held, would move its own site by `SWING_MV`.
+    """
     rng, currents = np.random.default_rng([seed, 3]), np.zeros((steps, len(cable)))
-    sites = np.append(0, rng.integers(len(cable), size=7))
-    pulses = rng.normal(0, 1, (steps // 10 + 1, len(sites))) * np.where(sites, 30, 300)
+    sites = np.unique(np.append(0, rng.integers(len(cable), size=7)))
+    mv_per_pa = cable.step.plus(-1.0).inverse_diagonal() * cable.state_per_pa * cable.mv_per_state
+    pulses = rng.normal(0, SWING_MV, (steps // 10 + 1, len(sites))) / mv_per_pa[sites]
     currents[:, sites] = pulses.repeat(10, axis=0)[:steps]
     return cable.simulate(currents, seed=seed), currents
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from dendrogate.analysis.checks import real_array
 from dendrogate.errors import InputError
+from dendrogate.network import values
 
 log = logging.getLogger(__name__)
 
@@ -59,12 +60,17 @@ def inner(a: np.ndarray, b: np.ndarray) -> float:
     return float(np.vecdot(a, b).sum(dtype=float))
 
 
+def random_state(seed: int) -> np.random.RandomState:
+    """For scikit-learn, whose own seeds end at 2^32."""
+    return np.random.RandomState(np.random.MT19937(values.seed("seed", seed)))
+
+
 def components(matrix: np.ndarray, count: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """The leading directions among the neurons, as columns, and the sum of squares along each."""
     if min(matrix.shape) > 1000 and 4 * count < min(matrix.shape):
         from sklearn.utils.extmath import randomized_svd
 
-        directions, sizes, _ = randomized_svd(matrix, count, random_state=seed)
+        directions, sizes, _ = randomized_svd(matrix, count, random_state=random_state(seed))
         return directions, sizes.astype(float) ** 2
     tall = matrix.shape[0] > matrix.shape[1]
     power, directions = np.linalg.eigh(matrix.T @ matrix if tall else matrix @ matrix.T)

@@ -62,7 +62,8 @@ def nonnegative_components(activity: ArrayLike, count: int = 10, *, seed: int = 
     _check_count(count, scores)
     scores -= np.percentile(scores[:, :: 1 + scores.shape[1] // 2000], 10, axis=1, keepdims=True)
     np.maximum(scores, 0, out=scores)
-    model = NMF(count, init="nndsvda", tol=1e-3, max_iter=100, random_state=seed)  # pyright: ignore[reportArgumentType]
+    state = matrices.random_state(seed)
+    model = NMF(count, init="nndsvda", tol=1e-3, max_iter=100, random_state=state)  # pyright: ignore[reportArgumentType]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         loadings = model.fit_transform(scores)
     size = np.linalg.norm(model.components_, axis=1).clip(1e-30)

@@ -17,6 +17,7 @@ from dendrogate.analysis.cable.scans import Scheme
 from dendrogate.api.analyze.common import Analysis, Columns, Source, figures, numbers, place
 from dendrogate.errors import InputError, located
 from dendrogate.formats.swc.morphology import read_swc
+from dendrogate.network import values
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,7 @@ class Experiment:
     def run(
         self, cable: Cable, noise_mv: float | None, rest_mv: float | None, tau_ms: float = 3.0
     ) -> tuple[planted.Planted, Scan]:
+        values.seed("seed", self.seed)
         log.info("No scan was given, so one is simulated.")
         rest_mv, noise_mv = (
             -65.0 if rest_mv is None else rest_mv,
@@ -90,7 +92,7 @@ def _tree_columns(cable: Cable) -> Columns:
         "compartment": range(len(tree)),
         "parent": tree.parent,
         "type": tree.type,
-        **{f"{axis}_um": values for axis, values in zip("xyz", tree.position_um.T, strict=True)},
+        **{f"{axis}_um": column for axis, column in zip("xyz", tree.position_um.T, strict=True)},
         "distance_um": tree.distance_um,
         "area_um2": tree.area_um2,
     }
@@ -167,10 +169,12 @@ def sites(
 ) -> Analysis[methods.Sites]:
     """The best fixed sites to image, beside as many chosen at random."""
     chosen = methods.choose_sites(cable, sites, noise_mv)
-    anywhere = np.random.default_rng(seed).choice(len(cable), sites, replace=False)
+    anywhere = np.random.default_rng(values.seed("seed", seed)).choice(
+        len(cable), sites, replace=False
+    )
     random = methods.choose_sites(cable, sites, noise_mv, given=anywhere)
     columns = {
-        key: np.asarray(values)[chosen.compartments] for key, values in _tree_columns(cable).items()
+        key: np.asarray(column)[chosen.compartments] for key, column in _tree_columns(cable).items()
     }
     return Analysis(
         "sites",
@@ -202,7 +206,7 @@ def membrane(
             raise InputError("the currents need the voltage that they caused; give it too")
         log.info("No voltage was given, so the cable's own is simulated, with injected currents.")
         methods.check_size(cable, 1000)
-        recorded, currents = planted.inject_currents(cable, 1000, seed)
+        recorded, currents = planted.inject_currents(cable, 1000, values.seed("seed", seed))
         note = f"\nSimulated with {cable.axial_ohm_cm:g} ohm cm and a leak of {cable.leak_ms_cm2}."
     else:
         recorded, currents = numbers(v_mv), None if currents_pa is None else numbers(currents_pa)
@@ -261,7 +265,7 @@ def synapses(
         )
     listed = {
         "input": [names[k] if names else k for k in source],
-        **{key: np.asarray(values)[site] for key, values in _tree_columns(cable).items()},
+        **{key: np.asarray(column)[site] for key, column in _tree_columns(cable).items()},
         "weight_pa": found.weights_pa[source, site],
         "sd_pa": found.sd_pa[source, site],
     }
