@@ -28,8 +28,11 @@ def text(rows, separator=" "):
     return "".join(separator.join(map(str, row)) + "\n" for row in rows)
 
 
-@pytest.fixture
-def swc(tmp_path):
+@pytest.fixture(params=["small", "large"])
+def swc(tmp_path, request, monkeypatch):
+    if request.param == "large":
+        monkeypatch.setattr("dendrogate.formats.swc.points.LARGE_BYTES", 0)
+
     def imported(content, **options):
         path = tmp_path / "cell.swc"
         path.write_bytes((content if isinstance(content, str) else text(content)).encode())

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import breadth_first_order, connected_components
+from scipy.sparse.csgraph import breadth_first_order
 
 from dendrogate.errors import InputError
 from dendrogate.formats.swc.points import Points, read_points
@@ -75,17 +75,21 @@ def read_swc(path: str | Path, *, scale_um: float | None = None) -> Morphology:
             "the type 3 or 4 (1 is the soma and 2 the axon)"
         )
     axon = reached[~kept]
-    loose = np.setdiff1d(np.arange(len(points.id)), np.append(reached, soma))
+    apart = np.ones(len(points.id), bool)
+    apart[reached] = apart[soma] = False
+    loose = np.flatnonzero(apart)
     _note_left_out(points, axon, loose, notes)
 
     parent = np.where(parent < 0, -1, np.cumsum(kept)[parent] - 1)[kept]
     rank, size = depth_first(parent)
-    order = np.argsort(rank)
+    order = np.empty_like(rank)
+    order[rank] = np.arange(len(rank))
     parent = np.where(parent < 0, -1, rank[parent])[order]
     dendrite = reached[kept][order]
-    position, radius = points.position[dendrite], points.radius[dendrite].clip(0)
+    position, radius = points.position.take(dendrite, axis=0), points.radius[dendrite].clip(0)
     position[0], radius[0] = centre, soma_radius
-    length = np.linalg.norm(position - position[parent.clip(0)], axis=1)
+    step = position - position.take(parent.clip(0), axis=0)
+    length = np.sqrt(np.einsum("pk,pk->p", step, step))
     length[parent == 0] = (length[parent == 0] - soma_radius).clip(0)
     _note_assumptions(points.type[dendrite[1:]], radius[1:], notes)
     return Morphology(
@@ -109,7 +113,7 @@ def _require_micrometres(path: Path, points: Points) -> None:
     body = points.type != AXON
     if not (body & (points.type != SOMA)).any():
         return
-    span = float(np.ptp(points.position[body], axis=0).max())
+    span = max(float(np.ptp(axis[body])) for axis in points.position.T)
     radius = float(np.median(points.radius[body & (points.type != SOMA)]))
     if not PLAUSIBLE_SPAN_UM[0] <= span <= PLAUSIBLE_SPAN_UM[1] or radius > PLAUSIBLE_RADIUS_UM:
         raise InputError(
@@ -119,16 +123,9 @@ def _require_micrometres(path: Path, points: Points) -> None:
         )
 
 
-def _graph(child: NDArray[np.int64], parent: NDArray[np.int64], size: int) -> coo_array:
-    return coo_array((np.ones(len(child)), (child, parent)), shape=(size, size))
-
-
 def _find_soma(points: Points, notes: list[str]) -> NDArray[np.int64]:
     """The soma's points: those around the thickest one in the largest piece that has any."""
-    size = len(points.id)
-    child = np.flatnonzero(points.parent >= 0)
-    _, piece = connected_components(_graph(child, points.parent[child], size), directed=False)
-    piece_size = np.bincount(piece)[piece]
+    piece_size = np.bincount(points.root)[points.root]
     marked = np.flatnonzero(points.type == SOMA)
     if not len(marked):
         roots = np.flatnonzero(points.parent < 0)
@@ -162,15 +159,13 @@ def _grow_from_soma(
     merged = np.arange(size)
     merged[soma] = soma[0]
     child = np.flatnonzero(points.parent >= 0)
-    ends = merged[child], merged[points.parent[child]]
-    _, piece = connected_components(_graph(*ends, size), directed=False)
-    roots = np.flatnonzero((points.parent < 0) & (piece != piece[soma[0]]) & (merged != soma[0]))
+    roots = np.setdiff1d(np.flatnonzero(points.parent < 0), points.root[soma])
     joined = roots[np.linalg.norm(points.position[roots] - centre, axis=1) <= reach_um]
     if len(joined):
         notes.append(f"Joined to the soma {counted(len(joined), 'loose piece')} starting at it.")
-    graph = _graph(
-        np.append(ends[0], joined), np.append(ends[1], np.full(len(joined), soma[0])), size
-    )
+    own = np.append(merged[child], joined)
+    above = np.append(merged[points.parent[child]], np.full(len(joined), soma[0]))
+    graph = coo_array((np.ones(len(own)), (own, above)), shape=(size, size))
     reached, towards_soma = breadth_first_order(graph.tocsr(), soma[0], directed=False)
     place = np.empty(size, np.int64)
     place[reached] = np.arange(len(reached))

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dendrogate.errors import InputError
+from dendrogate.tables.regular import LARGE_BYTES
 
 MAX_BYTES = 2**30
 COLUMNS = ("id", "type", "x", "y", "z", "radius", "parent")
@@ -39,6 +41,8 @@ class Points:
     position: NDArray[np.float64]
     radius: NDArray[np.float64]
     parent: NDArray[np.int64]
+    root: NDArray[np.int64]
+    """The position of the root of each point's piece."""
 
 
 def _named_columns(header: str) -> list[int]:
@@ -79,7 +83,7 @@ class _Rows:
         if commas_separate or ";" in first.group():
             text = _EMPTY_CELL.sub(r"\1(empty)", text)
         text = text.replace(",", " " if commas_separate else ".")
-        self.body = text.replace(";", " ").replace('"', " ").replace("```", "#").encode()
+        self.body = text.encode().replace(b";", b" ").replace(b'"', b" ").replace(b"```", b"#")
 
     def words(self) -> Iterator[tuple[int, list[str]]]:
         for line, content in enumerate(io.BytesIO(self.body), self.skipped + 1):
@@ -92,12 +96,21 @@ class _Rows:
 
     def numbers(self) -> NDArray[np.float64]:
         try:
-            body = io.BytesIO(self.body)
-            values = np.loadtxt(body, usecols=self.columns, ndmin=2, encoding="utf-8")
+            values = self._quickly()
         except ValueError:
             values = np.array([self._checked(line, words) for line, words in self.words()])
         values[np.isnan(values[:, 5]), 5] = 0
         return values
+
+    def _quickly(self) -> NDArray[np.float64]:
+        body = io.BytesIO(self.body)
+        if len(self.body) < LARGE_BYTES:
+            return np.loadtxt(body, usecols=self.columns, ndmin=2, encoding="utf-8")
+        import pandas
+
+        options: Any = {"usecols": self.columns, "dtype": float, "na_filter": False}
+        frame = pandas.read_csv(body, sep=r"\s+", header=None, comment="#", **options)
+        return np.array([frame[at] for at in self.columns]).T
 
     def _checked(self, line: int, words: list[str]) -> list[float]:
         place = f"{self.path}, line {line}"
@@ -122,7 +135,9 @@ def read_points(path: Path) -> Points:
     rows = _Rows(path)
     values = rows.numbers()
     whole = np.isin(COLUMNS, ["id", "type", "parent"])
-    bad = ~(np.abs(values) < 2.0**53) | (whole & (values != np.rint(values)))
+    bad = ~((values < 2.0**53) & (values > -(2.0**53)))
+    for at in np.flatnonzero(whole):
+        bad[:, at] |= values[:, at] != np.rint(values[:, at])
     if bad.any():
         row, column = divmod(int(bad.argmax()), len(COLUMNS))
         wanted = "a whole number" if whole[column] else "a finite number"
@@ -130,8 +145,8 @@ def read_points(path: Path) -> Points:
             row, f"{COLUMNS[column]} is {values[row, column]}; write {wanted} below 2^53 there"
         )
     order = np.argsort(values[:, 0], kind="stable")
-    values = values[order]
-    ids, types, parent_ids = values[:, whole].astype(np.int64).T
+    columns = values.T.take(order, axis=1) if (np.diff(order) < 0).any() else values.T
+    ids, types, parent_ids = columns[whole].astype(np.int64)
     if (twice := ids[1:] == ids[:-1]).any():
         at = int(twice.argmax()) + 1
         raise rows.error(order[at], f"id {ids[at]} is used twice; give each point its own id")
@@ -145,19 +160,22 @@ def read_points(path: Path) -> Points:
             "correct it, or write -1 for a point without a parent",
         )
     parent[~found] = -1
-    if (at := _on_a_cycle(parent)) is not None:
+    root = _farthest_ancestors(parent)
+    if (on_cycle := root[parent[root] >= 0]).size:
+        at = int(on_cycle.max())
         raise rows.error(
             order[at],
             f"point {ids[at]} is its own ancestor, and a cell has no cycle; "
             "correct its parent, or write -1 for the root",
         )
-    return Points(ids, types, values[:, 2:5], values[:, 5], parent)
+    return Points(ids, types, np.ascontiguousarray(columns[2:5].T), columns[5], parent, root)
 
 
-def _on_a_cycle(parent: NDArray[np.int64]) -> int | None:
-    ancestor = np.append(parent, -1)
+def _farthest_ancestors(parent: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Each point's root, or a point on the cycle that it leads to."""
+    ancestor = np.where(parent < 0, np.arange(len(parent)), parent)
     for _ in range(len(parent).bit_length()):
-        ancestor = ancestor[ancestor]
-        if ancestor.max() < 0:
-            return None
-    return int(ancestor.max())
+        ancestor, nearer = ancestor.take(ancestor), ancestor
+        if np.array_equal(ancestor, nearer):
+            break
+    return ancestor

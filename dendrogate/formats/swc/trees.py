@@ -15,14 +15,14 @@ def _leaps(parent: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
     ancestor = np.append(np.where(parent < 0, beyond, parent), beyond)
     while ancestor.min() < beyond:
         yield ancestor
-        ancestor = ancestor[ancestor]
+        ancestor = ancestor.take(ancestor)
 
 
 def path_sums(parent: NDArray[np.int64], values: ArrayLike) -> NDArray[np.float64]:
     """For each point, the sum of ``values`` over it and its ancestors."""
     sums = np.append(values, 0.0)
     for ancestor in _leaps(parent):
-        sums += sums[ancestor]
+        sums += sums.take(ancestor)
     return sums[:-1]
 
 
