@@ -13,12 +13,16 @@ from dendrogate.fpga.bitstream import PACKERS, SUFFIXES, MissesTiming, make_bits
 from dendrogate.fpga.boards import Board, load_board
 from dendrogate.fpga.choose import Arch, choose
 from dendrogate.fpga.clock import FASTEST_MHZ, slowest_mhz
+from dendrogate.fpga.estimate import estimate_unrolled
 from dendrogate.fpga.route import DoesNotFit, PathStep, Usage
 from dendrogate.hdl.unrolled.network import needs_pipeline
+from dendrogate.mapping import MappedNetwork
 from dendrogate.network import Network, values
 from dendrogate.output import output_folder
 
 REPORT = "build.json"
+_HOPELESS = 10
+"""Small or equal weights can make the estimate several times the truth."""
 
 _SMALLER = {
     "unrolled": {
@@ -101,6 +105,8 @@ def build(
     with output_folder(out, "build", names=[name, REPORT], **record) as output:
         dsp = choice.arch == "core" or needs_pipeline(mapped)
         try:
+            if choice.arch == "unrolled":
+                _refuse_hopeless(mapped, board)
             made = make_bitstream(choice.design, board, clock_mhz=clock_mhz, dsp=dsp, tries=tries)
         except DoesNotFit as error:
             raise CheckFailed(f"{error}; {_smaller(choice.arch, error.resource)}") from None
@@ -126,6 +132,17 @@ def build(
         (output.staging / REPORT).write_text(json.dumps(report, indent=2) + "\n")
         output.record["tools"] = tools.versions("yosys", f"nextpnr-{family}", PACKERS[family])
     return result
+
+
+def _refuse_hopeless(mapped: MappedNetwork, board: Board) -> None:
+    """Synthesis would take minutes to say the same."""
+    cells, offered = estimate_unrolled(mapped, board.chip.family).cells, board.chip.cells
+    if cells > _HOPELESS * offered:
+        raise DoesNotFit(
+            f"the design does not fit {board.name}: it needs about {round(cells, -2):,} logic "
+            f"cells (the chip has {offered:,})",
+            "logic cells",
+        )
 
 
 def _smaller(arch: Arch, resource: str) -> str:

@@ -11,7 +11,7 @@ from dendrogate.network.reader import read_toml
 
 BUNDLED = Path(__file__).resolve().parents[1] / "constraints"
 PORTS = ("oscillator", "uart_rx", "uart_tx")
-BAUDS = (3_000_000, 1_000_000, 115_200)
+BAUDS = (3_000_000, 2_000_000, 1_500_000, 1_000_000, 115_200)
 """The rates that a bitstream may use, and that the driver tries."""
 
 _PACKAGES = {

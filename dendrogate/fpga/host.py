@@ -68,7 +68,8 @@ class Driver:
         self.remote.pace(mapped.network.tick_ms if self.realtime else None)
         for address, words in self._program.writes:
             self.link.send(write_command(ENGINE_BASE + address, words))
-        self.remote.read([Register.MAGIC])
+        if Remote(self.link).identity != self.remote.identity:
+            raise LinkError(f"the bitstream on {self.link.port.name} has changed; connect again")
         self._broken = False
         self.tick = self.missed_deadlines = self._saturated = 0
         self._voltages = _Gather(self._program.voltages)

@@ -124,21 +124,34 @@ class Link:
                         self.port.baudrate = baud
                     except ValueError:  # This adapter cannot run at that rate.
                         continue
-                self.port.reset_input_buffer()
-                self._partial = b""
-                self.port.write(frame(struct.pack("<HH", RESTART, 0)))
                 asked = time.monotonic()
-                while time.monotonic() - asked < wait_s:
-                    for body in self._read_frames():
-                        received, limit, _ = struct.unpack_from("<HHH", body)
-                        if received == FRESH:
-                            return limit, time.monotonic() - asked
+                if buffer_bytes := self._handshake(wait_s):
+                    return buffer_bytes, time.monotonic() - asked
             wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
         raise LinkError(
             f"no dendrogate bitstream answers on {self.port.name} at "
             f"{' or '.join(f'{baud:,}' for baud in bauds)} baud; load one with 'dendrogate flash', "
             "and check the port (an iCEBreaker's UART is the second of its two)"
         )
+
+    def _handshake(self, wait_s: float) -> int | None:
+        """The size of the board's buffer, if it answers a restart and then an empty frame.
+
+        The first answer alone may be a late one, to a restart that was sent at another rate.
+        """
+        self.port.reset_input_buffer()
+        self._partial, buffer_bytes = b"", None
+        self.port.write(frame(struct.pack("<HH", RESTART, 0)))
+        give_up = time.monotonic() + wait_s
+        while time.monotonic() < give_up:
+            for body in self._read_frames():
+                received, limit, _ = struct.unpack_from("<HHH", body)
+                if received == FRESH and not buffer_bytes:
+                    buffer_bytes, give_up = limit, give_up + wait_s
+                    self.port.write(frame(struct.pack("<HH", 0, 0)))
+                elif received == 0 and buffer_bytes:
+                    return buffer_bytes
+        return None
 
     def _transmit(self) -> None:
         frame_bytes = self.buffer_bytes // FRAMES_PER_BUFFER

@@ -19,8 +19,13 @@ double sc_time_stamp() { return 0; }
 static double host_baud(int terminal) {
     termios settings;
     tcgetattr(terminal, &settings);
-    const speed_t speed = cfgetospeed(&settings);
-    return speed == B3000000 ? 3e6 : speed == B1000000 ? 1e6 : 115200;
+    switch (cfgetospeed(&settings)) {
+        case B3000000: return 3e6;
+        case B2000000: return 2e6;
+        case B1500000: return 1.5e6;
+        case B1000000: return 1e6;
+        default: return 115200;
+    }
 }
 
 struct Adapter {

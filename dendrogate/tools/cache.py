@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import logging
 import os
 import shutil
 import time
@@ -14,9 +15,12 @@ from filelock import FileLock, Timeout
 
 from dendrogate.errors import ToolError
 
+log = logging.getLogger(__name__)
+
 _COMPLETE = ".complete"
 _BLOCK_BYTES = 4096
 _NAME_LENGTH = 24
+_QUIET_WAIT_S = 3
 _KEEP_UNUSED_S = 14 * 24 * 3600
 
 
@@ -44,10 +48,10 @@ def make_once(folder: Path, make: Callable[[Path], object]) -> Path:
     """
     if is_complete(folder):
         return folder
-    lock = _lock(folder)
+    lock = FileLock(folder.with_name(folder.name + ".lock"))
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
+        _acquire(lock, folder)
     except OSError as error:
         raise ToolError(
             f"cannot write to the cache {folder.parent} ({error.strerror}); "
@@ -59,6 +63,14 @@ def make_once(folder: Path, make: Callable[[Path], object]) -> Path:
     finally:
         lock.release()
     return folder
+
+
+def _acquire(lock: FileLock, folder: Path) -> None:
+    try:
+        lock.acquire(timeout=_QUIET_WAIT_S)
+    except Timeout:
+        log.info("Waiting for another run, which is making %s", folder)
+        lock.acquire()
 
 
 def _fill(folder: Path, make: Callable[[Path], object]) -> None:
@@ -116,7 +128,3 @@ def remove_unused(kind_folder: Path, unused_s: float) -> None:
                 with FileLock(lock, timeout=0):
                     (folder / _COMPLETE).unlink(missing_ok=True)
                     shutil.rmtree(folder)
-
-
-def _lock(folder: Path) -> FileLock:
-    return FileLock(folder.with_name(folder.name + ".lock"))

@@ -5,6 +5,7 @@ import re
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,12 +14,13 @@ from dendrogate import tools
 from dendrogate.fpga.bitstream import PACKERS, make_bitstream
 from dendrogate.fpga.boards import BUNDLED, load_board
 from dendrogate.fpga.clock import fastest_pll
+from dendrogate.fpga.retune import write_config
 from dendrogate.fpga.route import place_and_route
 from dendrogate.fpga.synthesis import top_module
 from dendrogate.fpga.top import Clocking
 from dendrogate.hdl.link.unrolled import UnrolledDesign
 from dendrogate.mapping import map_network
-from tests.fpga.networks import mixed, relay
+from tests.fpga.networks import relay
 
 BOARDS = ["icebreaker", "ulx3s-25f"]
 MORE_BOARDS = [pytest.param(name, marks=pytest.mark.long) for name in ("upduino", "ulx3s-85f")]
@@ -69,7 +71,30 @@ def test_setting_the_clock_after_routing_equals_routing_with_it(tmp_path, board,
     # nextpnr works the clock out from the PLL's settings by itself.
     derived = re.findall(r"(?:PASS|FAIL) at ([\d.]+) MHz", direct.log.read_text())
     assert float(derived[-1]) == pytest.approx(retuned.clock_mhz, abs=0.02)
-    assert retuned.baud == 1_000_000
+    assert retuned.baud == {9: 1_000_000, 21: 2_000_000}[clock_mhz]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("digit", range(5))
+def test_each_bit_of_the_up5ks_pll_is_where_nextpnr_puts_it(tmp_path, digit):
+    # Over the five patterns, no two of the 17 bits take the same values.
+    word = sum((place + 1 >> digit & 1) << place for place in range(17))
+    fields = {"DIVR": word & 15, "DIVF": word >> 4 & 127, "DIVQ": word >> 11 & 7}
+    fields["FILTER_RANGE"] = word >> 14
+    board = load_board("icebreaker")
+    layout = make_bitstream(UnrolledDesign(map_network(relay())), board, dsp=False).layout
+    pll = SimpleNamespace(parameters=lambda board: fields)
+    write_config(layout, SimpleNamespace(board=board, pll=pll, constants=[]), tmp_path / "ours")
+
+    routed = json.loads((layout.folder / "routed.json").read_bytes())
+    settings = top_module(routed)["cells"]["pll_PLL"]["parameters"]
+    settings.update({name: f"{value:032b}" for name, value in fields.items()})
+    (tmp_path / "routed.json").write_text(json.dumps(routed))
+    options = (
+        "--up5k --package sg48 --no-pack --no-place --no-route --json routed.json --asc theirs"
+    )
+    tools.find("nextpnr-ice40").run(*options.split(), cwd=tmp_path)
+    assert (tmp_path / "theirs").read_text().startswith((tmp_path / "ours").read_text())
 
 
 def test_missed_timing_is_exit_1(cli, net):
@@ -87,12 +112,19 @@ def test_too_many_multipliers_are_named(cli, tmp_path):
     assert re.search(r"needs \d+ multipliers \(the chip has 8\); use fewer neurons", call.stderr)
 
 
-def test_a_core_that_overflows_is_refused_before_synthesis(cli, tmp_path):
+@pytest.mark.parametrize(
+    ("size", "options", "message"),
+    [
+        (600, [], r"(SPRAMs|block RAMs), \d+ more than"),
+        (80, ["--arch", "unrolled"], r"logic cells \(the chip has 5,280\); use fewer neurons"),
+    ],
+)
+def test_a_design_far_too_large_is_refused_before_synthesis(cli, tmp_path, size, options, message):
     wiring = dg.Connection(source="in", target="out", pattern="all", weight_mv=0.1)
-    replace(relay(600), connections=[wiring]).save(tmp_path / "net.toml")
-    call = cli("build", "net.toml", "--board", "icebreaker")
+    replace(relay(size), connections=[wiring]).save(tmp_path / "net.toml")
+    call = cli("build", "net.toml", "--board", "icebreaker", *options)
     assert call.status == 1
-    assert re.search(r"(SPRAMs|block RAMs), \d+ more than", call.stderr)
+    assert re.search(message, call.stderr)
     assert "Synthesising" not in call.stderr
 
 
@@ -125,11 +157,22 @@ def test_a_wrong_pin_is_the_users_to_fix(cli, net, tmp_path):
 
 
 @pytest.mark.long
-def test_a_users_board_and_a_core(cli, net, tmp_path):
-    board = own_board(tmp_path, "set_io oscillator 35\nset_io uart_rx 2\nset_io uart_tx 3\n")
-    built = cli("build", net, "--board", board, "--arch", "core", "--json").json
-    assert (built["board"], built["arch"]) == ("mine", "core")
-    assert dg.build(mixed(), "ulx3s-25f", arch="core", out=tmp_path / "mixed").clock_mhz > 60
+def test_the_docs_own_board(cli, net, tmp_path):
+    page = Path(__file__).parents[2] / "docs" / "boards.md"
+    for name, text in re.findall(r'title="(.+)"\n([^`]*)', page.read_text()):
+        (tmp_path / name).write_text(text)
+    built = cli("build", net, "--board", "mine.toml", "--json").json
+    assert (built["board"], built["baud"]) == ("mine", 1_000_000)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["722817260", "C4"])
+def test_the_deepest_and_the_largest_imported_cells_build_for_an_icebreaker(data, tmp_path, name):
+    options = {"scale_um": 0.008} if name == "722817260" else {}
+    network = dg.import_file(data / "swc" / f"{name}.swc", **options).network
+    built = dg.build(network, "icebreaker", out=tmp_path)
+    assert built.cells < 0.9 * 5280
+    assert 12 < built.clock_mhz <= built.fmax_mhz
 
 
 @pytest.fixture

@@ -66,6 +66,12 @@ def test_a_network_that_fits_neither_way():
         choose(mapped, board="icebreaker")
 
 
+def test_every_real_morphology_fits_an_icebreaker(data):
+    for path in (data / "swc").glob("*.swc"):
+        options = {"scale_um": 0.008} if path.stem == "722817260" else {}
+        assert dg.check(dg.import_file(path, **options).network, board="icebreaker").fits, path
+
+
 def test_an_identity_tells_networks_and_seeds_apart(tmp_path):
     def identity(network, seed=0):
         return UnrolledDesign(map_network(network), seed).identity

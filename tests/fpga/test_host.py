@@ -7,10 +7,11 @@ import pytest
 
 import dendrogate as dg
 from dendrogate.fpga.choose import choose
-from dendrogate.fpga.link import LinkError
+from dendrogate.fpga.link import LinkError, open_port
 from dendrogate.mapping import map_network
 from dendrogate.models.fixed import FixedModel
 from dendrogate.sim.virtual_board import virtual_board
+from tests.docs.test_pages import blocks
 from tests.fpga.networks import mixed, relay, stimulus
 from tests.fpga.test_link import HARMS, Faulty
 
@@ -182,6 +183,13 @@ def test_an_unrolled_bitstream_knows_its_network_and_seed(unrolled):
         board.write_weights("learns", 0, 1)
 
 
+def test_a_board_that_was_flashed_meanwhile_is_noticed(core, unrolled):
+    with connect(mixed(), core) as board, open_port(unrolled) as other:
+        other.baudrate, board.link.port = board.link.port.baudrate, other
+        with pytest.raises(LinkError, match="has changed"):
+            board.load(mixed(), SEED)
+
+
 def test_nothing_is_read_after_an_exchange_was_cut_short(unrolled, monkeypatch):
     def interrupt(count):
         raise KeyboardInterrupt
@@ -202,6 +210,21 @@ def test_saturations_are_counted(core):
     expected = FixedModel(map_network(sinking)).step(1500, inputs).saturations
     with connect(sinking, core) as board:
         assert board.step(1500, inputs).saturations == expected > 0
+
+
+def test_run_reports_missed_deadlines(cli, core, tmp_path):
+    # An event takes the UART 13 us.
+    replace(relay(), tick_ms=0.005).save(tmp_path / "net.toml")
+    board = ["--backend", "board", "--port", core, "--realtime"]
+    call = cli("run", "net.toml", "--ticks", 500, *board, "--json")
+    assert call.json["missed_deadlines"] > 0
+    assert "missed their real-time deadline" in call.stderr
+
+
+def test_the_docs_example(capsys):
+    exec(blocks("docs/host-link.md", "python")[0], {})
+    # Steps of 6 mV and of 3 mV cross 10 mV in every second tick and in every fourth.
+    assert capsys.readouterr().out.splitlines()[-1] == "101 [10  5]"
 
 
 def test_the_command_line(cli, tmp_path):

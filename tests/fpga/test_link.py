@@ -172,6 +172,22 @@ def test_a_new_host_recovers_from_half_a_command(remote, port):
     exercise(Remote(Link(port, patience_s=30)), ticks=20)
 
 
+def test_a_late_answer_does_not_fix_the_wrong_rate(port, monkeypatch):
+    read = port.read
+
+    def read_late(count):
+        """The answer to the first restart comes only once the host has tried the next rate."""
+        read(count)
+        if port.baudrate == 3_000_000:
+            return b""
+        monkeypatch.undo()
+        return frame(bytes.fromhex("0080 0002 0000"))
+
+    monkeypatch.setattr(port, "read", read_late)
+    Link(port, patience_s=30)
+    assert port.baudrate == 3_000_000
+
+
 def test_a_board_that_lost_power_stays_silent(remote):
     with board() as name, open_port(name) as other:
         other.baudrate = remote.link.port.baudrate
@@ -183,7 +199,14 @@ def test_a_board_that_lost_power_stays_silent(remote):
 
 @pytest.mark.parametrize(
     ("clock_mhz", "baud", "clock_error"),
-    [(24, 3_000_000, 0.02), (24, 3_000_000, -0.02), (47.25, 3_000_000, 0), (8.3, 1_000_000, 0)],
+    [
+        (24, 3_000_000, 0.02),
+        (24, 3_000_000, -0.02),
+        (47.25, 3_000_000, 0),
+        (8.3, 1_000_000, 0),
+        (12, 1_500_000, 0),
+        (16, 2_000_000, 0),
+    ],
 )
 def test_the_driver_finds_the_rate_and_bears_a_clock_error(clock_mhz, baud, clock_error):
     with board(clock_mhz=clock_mhz, baud=baud, clock_error=clock_error) as name:
@@ -214,6 +237,6 @@ def test_a_missing_port_is_named(tmp_path):
 
 
 def test_a_port_with_no_bitstream_is_a_clear_error():
-    with board(baud=2_000_000) as name, open_port(name) as port:
+    with board(baud=500_000) as name, open_port(name) as port:
         with pytest.raises(LinkError, match="dendrogate flash"):
             Link(port, patience_s=0.2)
