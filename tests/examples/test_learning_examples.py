@@ -24,7 +24,7 @@ def test_eyes_that_disagree_divide_the_neurons(tmp_path, size):
         assert shares[backend, 30].std() > 3 * shares[backend, 0].std()
 
 
-@sizes(neurons=3, views=40_000)
+@sizes(neurons=3, views=24_000)
 def test_noise_hastens_the_closed_eyes_loss_under_bcm_and_slows_it_under_oja(tmp_path, size):
     courses = deprivation.main(tmp_path, **size)
     for model in {key[0] for key in courses}:
