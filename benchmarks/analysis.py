@@ -138,20 +138,26 @@ def kalman(data: Path | None) -> Rows:
 
 
 def synapses(data: Path | None) -> Rows:
-    yield ["40 of 2,000, 700 steps, mean of 3 seeds", "Found", "Well placed", "CPU seconds"]
-    tree = _cell(data, 2000)
-    cases: list[tuple[str, Any, Any, float]] = [
+    yield from _recoveries(
+        _cell(data, 2000),
         ("fixed sites, drawn at random", 40, "fixed", 1.0),
-        (
-            "fixed sites, chosen greedily",
-            cable.choose_sites(tree, 40, 1.0).compartments,
-            "fixed",
-            1.0,
-        ),
         ("random access", 40, "random", 1.0),
         ("compressed, weights ±1/√2000", 40, "compressed", 1.0),
+    )
+
+
+def better_scans(data: Path | None) -> Rows:
+    tree = _cell(data, 2000)
+    chosen = cable.choose_sites(tree, 40, 1.0).compartments
+    yield from _recoveries(
+        tree,
+        ("fixed sites, chosen greedily", chosen, "fixed", 1.0),
         ("compressed, weights ±1", 40, "compressed", 2000**-0.5),
-    ]
+    )
+
+
+def _recoveries(tree: cable.Cable, *cases: tuple[str, Any, Any, float]) -> Rows:
+    yield ["40 of 2,000, 700 steps, mean of 3 seeds", "Found", "Well placed", "CPU seconds"]
     for name, channels, scheme, noise_mv in cases:
         scores = []
         for seed in range(3):
@@ -204,7 +210,7 @@ def population(data: Path | None) -> Rows:
 
 PARTS = {
     part.__name__: part
-    for part in (deconvolution, real_cells, kalman, population, synapses, many_cells)
+    for part in (deconvolution, real_cells, kalman, population, synapses, better_scans, many_cells)
 }
 
 

@@ -121,6 +121,7 @@ def _clocks(table: Table) -> dict[int, float | None]:
     if table.width > 1 and 0 not in clocks and table.holds_numbers(0):
         untitled = bool(table.names) and not table.names[0].strip()
         if untitled or _is_ramp(table.numbers(0, gaps=True)):
+            log.info("%s: column 1 counts the rows, and is no cell.", table.path)
             clocks[0] = None
     return {at: unit for at, unit in clocks.items() if unit or table.holds_numbers(at)}
 
@@ -159,8 +160,6 @@ def from_table(table: Table, *, timed: bool) -> Traces:
     if names := _row_names(table):
         return Traces(table.matrix(1, gaps=True), 1, names)
     clocks = _clocks(table)
-    for at in clocks:
-        log.info("%s: column %d counts the rows, and is no cell.", table.path, at + 1)
     columns = [at for at in range(table.width) if at not in clocks]
     clock, cell = next(iter(clocks), None), table.find(*_CELL_COUNTERS)
     times = None if clock is None or not timed else table.numbers(clock)

@@ -147,6 +147,19 @@ def test_tonic_events_are_numbered_like_tonic_frames():
     assert np.array_equal(spikes.raster("camera", 2), frames.reshape(2, 12))
 
 
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 2), st.integers(0, 1), st.integers(0, 10**7), st.integers(0, 1)),
+        max_size=20,
+    )
+)
+def test_any_tonic_events_fall_in_their_tick_and_pixel(listed):
+    given_events = np.array(listed, [(name, np.int32) for name in "xytp"])
+    spikes = from_tonic(given_events, network(0.3, eye=12), sensor_size=(3, 2, 2), merge=True)
+    expected = {(t // 300, "eye", (p * 2 + y) * 3 + x) for x, y, t, p in listed}
+    assert events(spikes) == sorted(expected)
+
+
 def test_tonic_files_take_the_sensor_from_the_input(tmp_path):
     np.save(tmp_path / "events.npy", tonic([(1, 1, 0, 1)]))
     shaped = network(camera=Input(size=12, shape=(2, 2, 3)))
