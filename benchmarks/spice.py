@@ -3,6 +3,7 @@
 Times are CPU seconds. Each side has a process of its own, as ngspice's library has one state.
 """
 
+import logging
 import os
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -53,6 +54,7 @@ def peer_sweep(bench: MismatchedBench, sample: int | None) -> np.ndarray:
 
 
 def peer() -> dict:
+    logging.disable()  # PySpice would print every note.
     os.environ["NGSPICE_LIBRARY_PATH"] = str(tools.ngspice_library())
     bench = MismatchedBench(load_pdk(), SIZES)
     start = time.process_time()

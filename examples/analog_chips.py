@@ -38,6 +38,7 @@ def main(out: Path, chips: int = 30) -> SpiceResult:
         unit_um=(0.22, 1),
         mirror_um=(0.5, 0.5),
         max_inl_lsb=1,
+        max_gain_error=0.2,
         samples=0,
         chips=chips,
         out=out,

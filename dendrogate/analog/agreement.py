@@ -18,7 +18,7 @@ from dendrogate.mapping import MappedNetwork
 
 MATCH_TICKS = 3
 """Pulses that begin at most this far apart count as the same pulse."""
-_CALIBRATION_TICKS = 120
+CALIBRATION_TICKS = 120
 
 
 @dataclass(frozen=True)
@@ -182,7 +182,7 @@ def calibrated_bench(
         fired = tested_mv >= neuron.threshold_mv
     scales = replace(scales, margin_mv=_margin_mv(neuron, tested_mv, fired))
     bench = NeuronBench(pdk, sizes, Conditions(), neuron, scales)
-    ticks = min(_CALIBRATION_TICKS, len(calibration.high))
+    ticks = min(CALIBRATION_TICKS, len(calibration.high))
     start = int(np.convolve(calibration.high, np.ones(ticks), "valid").argmax())
     part = slice(start, start + ticks)
     scales = _trimmed(bench, calibration.lines[part], calibration.background[part])

@@ -21,17 +21,18 @@ _GAIN_ERROR = 0.1
 
 @dataclass(frozen=True)
 class Tolerances:
-    """``None`` is the default: 0.5 LSB without mismatch, 5% of the pulses, and any chip error."""
+    """``None`` is the default: 0.5 LSB, 5% of the pulses, any chip error and 10% of the current."""
 
     max_inl_lsb: float | None = None
     min_yield: float = 0.99
     max_count_error: float | None = None
     max_chip_error: float | None = None
+    max_gain_error: float | None = None
 
     def __post_init__(self) -> None:
         if self.max_inl_lsb is not None:
             values.number("--max-inl", self.max_inl_lsb, above=0)
-        for key in ("min_yield", "max_count_error", "max_chip_error"):
+        for key in ("min_yield", "max_count_error", "max_chip_error", "max_gain_error"):
             if (share := getattr(self, key)) is not None:
                 values.number(f"--{key.replace('_', '-')}, a share,", share, least=0, most=1)
 
@@ -72,7 +73,7 @@ class Comparison:
         for name, run in (("neuron's pulses", self.neuron), ("closed loop's pulses", self.loop)):
             if run:
                 found = f"{len(run.analog_onsets)} against {len(run.digital_onsets)} in the RTL"
-                checks.append(Check(name, abs(run.count_error) <= most, found, f"{most:.1%}"))
+                checks.append(Check(name, abs(run.count_error) <= most, found, f"{100 * most:g}%"))
         if self.chips and (most := limits.max_chip_error) is not None:
             worst = float(self.chips.uncalibrated.errors.max())
             checks.append(Check("worst chip's error", worst <= most, f"{worst:.2%}", f"{most:.2%}"))
@@ -88,6 +89,7 @@ class Comparison:
             Check("monotonic", rising == of, f"in {rising} of {of} conditions", "all"),
         ]
         if study.sizes.style == "biased":  # INL is blind to a bias that has run out of headroom.
+            most = _GAIN_ERROR if limits.max_gain_error is None else limits.max_gain_error
             gains = [
                 c.transfer.lsb_a / c.conditions.supply for c in [study.nominal, *study.corners]
             ]
@@ -95,9 +97,7 @@ class Comparison:
             found = (
                 f"{off:+.1%} from {study.sizes.lsb_a * 1e9:g} nA at worst, apart from the supply"
             )
-            checks.append(
-                Check("LSB current", abs(off) <= _GAIN_ERROR, found, f"{_GAIN_ERROR:.0%}")
-            )
+            checks.append(Check("LSB current", abs(off) <= most, found, f"{100 * most:g}%"))
         if study.samples is not None:
             good, least = yield_of(study.samples, limits.max_inl_lsb), limits.min_yield
             name = "yield, monotonic" + (" and within the INL" if limits.max_inl_lsb else "")

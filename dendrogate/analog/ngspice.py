@@ -131,11 +131,12 @@ class _Library:
         self.dll.ngSpice_Command(text.encode())
         self.check(f"in '{text}'")
 
-    def load(self, deck: str) -> None:
+    def load(self, deck: str, hspice: bool) -> None:
         if self.owner is not None:
             self.command("destroy all")
             self.command("remcirc")
         self.owner = self
+        self.command("set ngbehavior=hsa" if hspice else "unset ngbehavior")
         lines = [line for line in deck.encode().splitlines() if line.strip()]
         self.dll.ngSpice_Circ((_TEXT * (len(lines) + 1))(*lines, None))
         self.check("to read the circuit")
@@ -157,17 +158,18 @@ def _library() -> _Library:
 class Simulation:
     """A circuit in ngspice. Several may exist: each is loaded again when its turn comes.
 
-    An analysis returns one row for each of its ``probes``, or raises `ToolError`.
+    An analysis returns one row for each of its ``probes``, or raises `ToolError`. With ``hspice``,
+    the deck is read in ngspice's HSPICE mode.
     """
 
-    def __init__(self, deck: str) -> None:
-        self.deck = deck
+    def __init__(self, deck: str, *, hspice: bool = False) -> None:
+        self.deck, self.hspice = deck, hspice
         self._changes: dict[str, str] = {}
 
     def _loaded(self) -> _Library:
         library = _library()
         if library.owner is not self:
-            library.load(self.deck)
+            library.load(self.deck, self.hspice)
             for command in self._changes.values():
                 library.command(command)
             library.owner = self

@@ -135,11 +135,13 @@ class Pdk:
     folder: Path | None
     scale: float = 1.0
     parameters: dict[str, float] = field(default_factory=dict)
+    hspice: bool = False
     unit_devices: bool = False
 
     def __post_init__(self) -> None:
         values.name("name", self.name)
         values.number("supply_v", self.supply_v, above=0)
+        values.instance("hspice", self.hspice, bool)
         values.number("scale", self.scale, above=0)
         for corner, word in values.instance("corners", self.corners, dict).items():
             _word(f"corners.{values.choice('a key of corners', corner, CORNERS)}", word)

@@ -83,6 +83,7 @@ def spice(
     chips: int | None = None,
     max_inl_lsb: float | None = None,
     min_yield: float = 0.99,
+    max_gain_error: float | None = None,
     max_count_error: float | None = None,
     max_chip_error: float | None = None,
     seed: int = 0,
@@ -111,14 +112,19 @@ def spice(
         "network" in asked, "without --levels network", chips=chips, max_chip_error=max_chip_error
     )
     _refuse_unused(not search, "with --search, which sets it", unit=unit_um, mirror=mirror_um)
-    _refuse_unused(style != "drawn", "on a drawn register, whose legs set it", lsb_na=lsb_na)
+    _refuse_unused(
+        style != "drawn",
+        "on a drawn register, whose legs set it",
+        lsb_na=lsb_na,
+        max_gain_error=max_gain_error,
+    )
     if search and max_inl_lsb is None:
         raise InputError("--search needs a target; give --max-inl, such as --max-inl 0.5")
     seed = values.seed("--seed", seed)
     chips = _CHIPS if chips is None else values.integer("--chips", chips, least=2, most=MAX_CHIPS)
     if ticks is not None:
         values.integer("--ticks", ticks, least=1, most=MAX_TICKS)
-    tolerances = Tolerances(max_inl_lsb, min_yield, max_count_error, max_chip_error)
+    tolerances = Tolerances(max_inl_lsb, min_yield, max_count_error, max_chip_error, max_gain_error)
     samples = min(tolerances.samples, MAX_SAMPLES) if samples is None else samples
     samples = values.integer("--samples", samples, least=0, most=MAX_SAMPLES)
 
@@ -161,7 +167,9 @@ def spice(
         if neuron_plan:
             from dendrogate.sim.mixed import compare_neuron
 
-            runs = compare_neuron(neuron_plan, study, transient, simulator or "icarus")
+            runs = compare_neuron(
+                neuron_plan, study, transient, simulator or "icarus", executor.workers
+            )
             found = replace(found, neuron=runs.get("neuron"), loop=runs.get("loop"))
         if chip_plan:
             log.info("Running the network on %d chips", chips)

@@ -72,6 +72,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="INL at every corner (default: 0.5); if given, it counts toward the yield too",
     )
     add("--min-yield", type=float, metavar="SHARE", help="good samples (default: 0.99)")
+    add("--max-gain-error", type=float, metavar="SHARE", help="the LSB current (default: 0.1)")
     add("--max-count-error", type=float, metavar="SHARE", help="a neuron's pulses (default: 0.05)")
     add(
         "--max-chip-error", type=float, metavar="SHARE", help="the worst uncalibrated chip's output"

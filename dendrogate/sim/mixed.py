@@ -1,21 +1,25 @@
 """RTL under cocotb beside transistors in ngspice: replayed, and in a closed loop."""
 
 import logging
+import operator
+import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dendrogate.analog.agreement import Agreement, DigitalTrace, calibrated_bench
+from dendrogate.analog.agreement import CALIBRATION_TICKS, Agreement, DigitalTrace, calibrated_bench
 from dendrogate.analog.neuron_bench import NeuronBench
 from dendrogate.analog.register_study import RegisterStudy
 from dendrogate.analog.stimulus import NeuronPlan
 from dendrogate.analog.weights import frozen, stored_codes, with_codes
 from dendrogate.errors import ToolError
+from dendrogate.executor import Executor
 from dendrogate.mapping import MappedNetwork, map_network
 from dendrogate.network import Input, Spikes
 from dendrogate.network.connection import PATTERN_KEYS
@@ -131,20 +135,33 @@ def close_loop(
     return Agreement(bench, digital, analog)
 
 
+def _replayed(bench: NeuronBench, digital: DigitalTrace) -> Agreement:
+    return Agreement(bench, digital, bench.replay(digital.lines, digital.background))
+
+
 def compare_neuron(
-    plan: NeuronPlan, study: RegisterStudy, levels: Collection[str], simulator: Simulator
+    plan: NeuronPlan,
+    study: RegisterStudy,
+    levels: Collection[str],
+    simulator: Simulator,
+    workers: int = 1,
 ) -> dict[str, Agreement]:
     """Calibrate at the typical corner; then run ``"neuron"`` and ``"loop"`` at the study's."""
     log.info("Recording %s for %d ticks under cocotb", plan.neuron, plan.ticks)
     digital = record(plan, simulator)
     log.info("Calibrating the transistor neuron on another stimulus")
+    start_s = time.monotonic()
     bench = calibrated_bench(study.pdk, study.sizes, plan.neuron, plan.calibration)
+    run_s = (time.monotonic() - start_s) * max(plan.ticks / CALIBRATION_TICKS, 1)
     bench = replace(bench, conditions=study.nominal.conditions)
-    runs = {}
-    if "neuron" in levels:
-        log.info("Replaying the record into %s transistors", f"{bench.transistors:,}")
-        runs["neuron"] = Agreement(bench, digital, bench.replay(digital.lines, digital.background))
-    if "loop" in levels:
-        log.info("Running RTL and transistors in a closed loop")
-        runs["loop"] = close_loop(plan, bench, digital, simulator)
-    return runs
+    jobs = {
+        "neuron": partial(_replayed, bench, digital),
+        "loop": partial(close_loop, plan, bench, digital, simulator),
+    }
+    jobs = {level: job for level, job in jobs.items() if level in levels}
+    workers = min(workers, len(jobs)) if plan.ticks > 2 * CALIBRATION_TICKS else 1
+    log.info(
+        "Running %s transistors (%s), for about %.0f s",
+        *(f"{bench.transistors:,}", " and ".join(jobs), run_s * len(jobs) / workers),
+    )
+    return dict(zip(jobs, Executor(workers).map(operator.call, jobs.values()), strict=True))

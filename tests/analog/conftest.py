@@ -9,8 +9,8 @@ from dendrogate.analog.pdk import load_pdk
 # Textbook BSIM4 devices as bare models: a user's PDK of the simplest kind.
 MODELS = """* toy process
 .lib nominal
-.model n nmos level=54 version=4.8 toxe=7n toxp=7n toxm=7n vth0=0.6
-.model p pmos level=54 version=4.8 toxe=7n toxp=7n toxm=7n vth0=-0.6
+.model n nmos level=54 version=4.8 toxe=7n toxp=7n toxm=7n vth0=0.6 drout=5 pdiblc2=1e-4
+.model p pmos level=54 version=4.8 toxe=7n toxp=7n toxm=7n vth0=-0.6 drout=5 pdiblc2=1e-4
 .endl
 """
 DEVICE = """

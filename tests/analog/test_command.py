@@ -36,11 +36,12 @@ def net(tmp_path):
 
 def test_the_contract(cli, net, plain_ngspice):
     call = cli(
-        "spice", net, "--corner", "ss", "--samples", 5, "--seed", 2, "--workers", 1, "--json"
+        *("spice", net, "--corner", "ss", "--supply", 1.1, "--temperature", 85),
+        *("--samples", 5, "--seed", 2, "--workers", 1, "--json"),
     )
     found = call.json
     assert (call.status, found["corner"], found["most_negative_weights"]) == (0, "ss", 1)
-    assert found["currents_a"] == pytest.approx(200e-9 * np.arange(8), rel=0.03, abs=1e-10)
+    assert found["currents_a"] == pytest.approx(220e-9 * np.arange(8), rel=0.03, abs=1e-10)
     assert 0 < found["inl_lsb"] < 0.25 and 0 < found["dnl_lsb"] < 0.25
     assert (len(found["corners"]), found["mismatch"]["samples"]) == (45, 5)
     netlist = Path(found["netlist"]).resolve()
@@ -71,6 +72,26 @@ def test_a_missed_tolerance_is_exit_1_with_the_results(cli, net, toy_pdk):
     call = cli("spice", net, "--pdk", toy_pdk, "--samples", 4, "--max-inl", 1e-4, "--json")
     assert (call.status, len(call.json["currents_a"])) == (1, 8)
     assert [check["passed"] for check in call.json["checks"]] == [False, True, True, False]
+
+
+def test_a_bias_that_cannot_reach_its_current_fails_though_the_codes_are_even(cli, net, toy_pdk):
+    call = cli(
+        "spice",
+        net,
+        "--pdk",
+        toy_pdk,
+        "--samples",
+        0,
+        "--unit",
+        "0.3/100",
+        "--lsb-na",
+        5000,
+        "--json",
+    )
+    assert call.status == 1 and call.json["currents_a"][1] < 0.9 * 5e-6
+    assert [check["name"] for check in call.json["checks"] if not check["passed"]] == [
+        "LSB current"
+    ]
 
 
 def test_a_missing_model_is_exit_3_and_leaves_no_results(cli, net, toy_pdk):

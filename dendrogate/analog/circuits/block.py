@@ -13,6 +13,8 @@ from dendrogate.errors import InputError
 
 _DIFFUSION_UM = 0.4
 """How far source and drain reach from the gate; it sets their junction capacitance."""
+_LOGIC_LENGTH_UM = 0.28
+"""Shorter switches leak: at 0.15 um and 125 C, one takes a quarter of a SKY130 leg's current."""
 
 
 @dataclass(frozen=True)
@@ -60,11 +62,11 @@ class _Parts:
         self._transistor(name, self.pdk.pmos, f"{nodes} vdd", size or self.logic(2), units)
 
     def logic(self, width: float) -> Size:
-        """A device of the shortest length, ``width`` times as wide as the narrowest."""
+        """A short device, ``width`` times as wide as the narrowest."""
         devices = self.pdk.nmos, self.pdk.pmos
         return Size(
             width * max(device.min_width_um for device in devices),
-            max(device.min_length_um for device in devices),
+            max(_LOGIC_LENGTH_UM, *(device.min_length_um for device in devices)),
         )
 
     def _transistor(self, name: str, device: Device, nodes: str, size: Size, units: int) -> None:
@@ -156,4 +158,4 @@ class Deck(_Parts):
         )
 
     def simulation(self) -> Simulation:
-        return Simulation(self.text(pasted=True))
+        return Simulation(self.text(pasted=True), hspice=self.pdk.hspice)
