@@ -1,6 +1,7 @@
 """From a network and its options to the Verilog under test, and the player that drives it."""
 
 import functools
+import gc
 import hashlib
 import importlib.metadata
 import json
@@ -91,7 +92,14 @@ def _generated(key: Sequence[object], generate: Callable[[], dict[str, Any]]) ->
     """Elaboration takes longer than a short simulation, so its result is cached too."""
 
     def make(folder: Path) -> None:
-        (folder / "design.json").write_text(json.dumps(generate()))
+        # It makes many objects and frees few, so the collector would only slow it.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            (folder / "design.json").write_text(json.dumps(generate()))
+        finally:
+            if collecting:
+                gc.enable()
 
     folder = tools.cached("verilog", [_generator_digest(), *key], make)
     return json.loads((folder / "design.json").read_bytes())

@@ -88,8 +88,12 @@ class Runtime:
     def link(self, folder: Path, sources: Sequence[str], *options: str) -> Path:
         """Make a program of Verilator's output in ``folder`` and of ``sources``."""
         generated = sorted(path.name for path in folder.glob("V*.cpp"))
-        includes = "".join(f'#include "{name}"\n' for name in [*generated, *sources])
-        (folder / "all.cpp").write_text(includes)
+        once = [name for name in generated if "__Slow" in name]
+        lines = [f'#include "{name}"' for name in [*generated, *sources] if name not in once]
+        # What runs only at the start is a third of the text, and not worth optimising.
+        lines += ["#pragma GCC push_options", '#pragma GCC optimize ("O0")']
+        lines += [*(f'#include "{name}"' for name in once), "#pragma GCC pop_options"]
+        (folder / "all.cpp").write_text("\n".join(lines) + "\n")
         libraries = _cocotb_libraries()
         self.compile(
             *("-include", self.folder / "headers.h", "-I", self.folder, "all.cpp", *options),

@@ -115,7 +115,7 @@ class _Draw:
             )
         v_bits = self.pick(list(_WIDTHS_WITH_V_BITS)) if self.maybe(0.25) else None
         widths = _WIDTHS_WITH_V_BITS[v_bits] if v_bits else self.pick(_COMMON_WIDTHS)
-        lanes, somas, sparse_lanes = self.pick(_RARE_WIDTHS) if self.maybe(0.05) else widths
+        lanes, somas, sparse_lanes = self.pick(_RARE_WIDTHS) if self.maybe(0.03) else widths
         hardware = Hardware(
             lanes=lanes,
             somas=somas,

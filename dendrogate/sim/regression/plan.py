@@ -32,7 +32,7 @@ _ROUNDS = 8
 _BOARDS = (None, "icebreaker", "ulx3s-25f")
 """A core's memories have other latencies on each family."""
 _LEAST_SHARING = 8
-_ROTATION = 25
+_ROTATION = 32
 """Of this many networks, two always get a core of their own, one of them under Verilator."""
 _ICARUS_LANES = 4
 """With more lanes, or with learning, a core takes longer in Icarus than to compile."""
