@@ -16,6 +16,7 @@ import numpy as np
 import dendrogate as dg
 from benchmarks import workloads
 from benchmarks.noisy_soma import NoisySoma
+from dendrogate.api.build import Build
 from dendrogate.fpga.boards import load_board
 from dendrogate.fpga.measure import measure
 from dendrogate.hdl.core import fit
@@ -54,7 +55,7 @@ def heading(*columns: str) -> None:
     row(*["---"] * len(columns))
 
 
-def build(network: dg.Network, board: str):
+def build(network: dg.Network, board: str) -> Build:
     with tempfile.TemporaryDirectory() as folder:
         return dg.build(network, board, out=folder)
 
@@ -118,11 +119,18 @@ def most_neurons(make: Make, board: str, step: int = 16) -> int:
     return low * step
 
 
+def narrow(make: Make, board: str, **options: float) -> dg.Network:
+    """On an ECP5, a narrow core holds nearly as much as a wide one and is far quicker to build."""
+    network = make(**options)
+    widths = {} if board == UP5K else {"lanes": 8, "somas": 1}
+    return replace(network, hardware=replace(network.hardware, **widths))
+
+
 def largest(*boards: str) -> None:
     heading("Board", "Workload", "Neurons", "Synapses", "Cells (estimate)", "MHz")
     for board in boards or (UP5K, ECP5, "ulx3s-85f"):
         for name in ("dense", "learning", "dendritic"):
-            make = CASES[name][0]
+            make = partial(narrow, CASES[name][0], board)
             network = make(neurons=most_neurons(make, board), driven=True)
             plan, built = fit(map_network(network), load_board(board).chip), build(network, board)
             row(

@@ -9,7 +9,8 @@ from amaranth.lib.wiring import In, Out
 
 from benchmarks import workloads
 from dendrogate.hdl.core import fit, settings
-from dendrogate.hdl.core.clocking import counter, delayed
+from dendrogate.hdl.core.clocking import counter, delayed, fetched
+from dendrogate.hdl.core.sequencer import SUBTRACTED
 from dendrogate.hdl.generator import next_state
 from dendrogate.hdl.soma_step import SomaStep
 from dendrogate.mapping import map_network
@@ -20,7 +21,8 @@ TOTAL = signed(16)
 
 class NoisySoma(wiring.Component):
     """Each neuron's V and random stream in RAM, the generator, synaptic drive, leak, CIR noise,
-    floor and Poisson firing. With ``loadable``, every setting is a port, as in a core."""
+    floor and Poisson firing. With ``loadable``, every setting is a port, and some
+    come inverted, as in a core."""
 
     def __init__(self, *, loadable: bool, seed: int = 0) -> None:
         mapped = map_network(workloads.membranes(neurons=NEURONS))
@@ -39,7 +41,9 @@ class NoisySoma(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.step = step = self.step
-        m.d.comb += [getattr(step, name).eq(getattr(self, name)) for name in self.shared]
+        for name in self.shared:
+            port = getattr(self, name)
+            m.d.comb += getattr(step, name).eq(~port if name in SUBTRACTED else port)
         m.d.comb += [self.spike.eq(step.high), self.saturated.eq(step.saturated)]
         neuron = counter(m, NEURONS.bit_length() - 1, 1, 0, "neuron")
         volts = [int(self.population.soma.initial[0])] * NEURONS
@@ -52,10 +56,11 @@ class NoisySoma(wiring.Component):
         self, m: Module, port: Signal, first: list[int], neuron: Signal, after: Any, clocks: int
     ) -> None:
         """Feed ``port`` from a RAM, and store what comes ``after`` it, ``clocks`` later."""
-        assert self.step.arrival[port.name] == 0
+        due = self.step.arrival[port.name]
         ram = Memory(shape=port.shape(), depth=NEURONS, init=first, attrs={"no_rw_check": 1})
         m.submodules[f"{port.name}_ram"] = ram
         write, read = ram.write_port(), ram.read_port(domain="comb")
-        filled = delayed(m, Signal(init=1), clocks + 1)
-        m.d.comb += [read.addr.eq(neuron), port.eq(delayed(m, read.data))]
-        m.d.comb += [write.addr.eq(neuron - clocks - 1), write.data.eq(after), write.en.eq(filled)]
+        filled = delayed(m, Signal(init=1), due + clocks + 1)
+        m.d.comb += [read.addr.eq(neuron - due), port.eq(fetched(m, read.data, 1))]
+        m.d.comb += [write.addr.eq(neuron - due - clocks - 1), write.en.eq(filled)]
+        m.d.comb += write.data.eq(after)

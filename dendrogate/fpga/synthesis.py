@@ -110,6 +110,7 @@ def synthesise(
     comparisons = CONSTANT_COMPARISONS.read_bytes()
     script = [
         f"{read} {name}",
+        "setattr -unset init a:no_init %a",  # See `hdl.core.clocking.fetched`.
         _ABC,
         f"scratchpad -set abc9.W {_WIRE_PS[family]}",
         *(_NO_SPRAM_INIT if b'"huge"' in text else []),

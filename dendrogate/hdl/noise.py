@@ -46,19 +46,20 @@ def noise(
     on: Term,
     shape: Shape,
 ) -> Addend:
-    """A uniform draw, times the gain, times the root of V under CIR. Takes four stages."""
+    """A uniform draw, times the gain, times the root of V under CIR. Takes up to five stages."""
     if absent(gain):
         return Addend(0)
-    start = p.now
+    root = ROOT_ONE
+    if not absent(cir):
+        row = p.let("root_row", _root_address(p, p(v)))
+        p.step()
+        root = p.lookup("root", root_table().tolist(), p(row))
+        root = root if known(cir) else p.let("root_or_one", pick(p(cir), root, ROOT_ONE))
+        p.now -= 1
     draw = p(random)[32 - UNIFORM_BITS : 32]
     uniform = p.let("uniform", Cat(Const(1, 1), draw[:-1], ~draw[-1]).as_signed())
     strength = p.let("strength", p(gain))
     noisy = 1 if known(gain) else p.let("noisy", p(gain).any())
-    root = ROOT_ONE
-    if not absent(cir):
-        root = p.lookup("root", root_table().tolist(), _root_address(p, p(v)))
-        root = root if known(cir) else p.let("root_or_one", pick(p(cir), root, ROOT_ONE))
-    p.now = start
     scaled = multiply(p, "scaled_draw", uniform, strength)
     # Setting the lowest bit undoes the bias of cutting the product short.
     amplitude = p.let("amplitude", p(scaled).shift_right(UNIFORM_BITS) | 1, signed(16))

@@ -127,11 +127,12 @@ class SomaStep(Datapath):
             on=idle,
             shape=self.shape,
         )
-        p.now = start
         lucky = 0
         if not absent(s("poisson")):
+            p.now = start if absent(wander.value) else p.stage_of(self.random)
             draw = happens(p(self.random)[32:], p(s("chance")))
             lucky = p.let("lucky", every(p(s("poisson")), draw))
+        p.now = start
         current = self._current(p)
         drive = current if known(idle) else p.let("taken", pick(p(idle), p(current), 0))
         addends = [Addend(self.v), Addend(drive), leak, wander, jump]

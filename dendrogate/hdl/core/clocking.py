@@ -18,6 +18,14 @@ def delayed(m: Module, value: Any, clocks: int = 1, enable: Any = 1, *, reset: b
     return value
 
 
+def fetched(m: Module, value: Any, enable: Any) -> Any:
+    """A RAM's own output register. Synthesis drops its initial value, which on an iCE40 would
+    take a look-up table for each bit."""
+    register = delayed(m, value, 1, enable)
+    Value.cast(register).attrs["no_init"] = 1
+    return register
+
+
 def flag(m: Module, value: Any, clocks: int = 1, enable: Any = 1) -> Any:
     return delayed(m, value, clocks, enable, reset=True)
 

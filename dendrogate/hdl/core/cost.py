@@ -14,14 +14,18 @@ from dendrogate.hdl.link.interface import ADDRESS_BITS, LINES_PER_WORD, MAX_LINE
 TYPICAL_ACTIVITY = 0.1
 _DRAIN_CLOCKS = 45
 _SHAPING_CLOCKS = 7
+_FILL = {"ice40": 0.96, "ecp5": 0.7}
 _KINDS = {"block": "block RAMs", "spram": "SPRAMs"}
 
 _SOMA_CELLS = {
-    **{"pulse": 200, "reset": 40, "subtract": 50, "refractory": 50, "poisson": 120, "floor": 60},
-    **{"drive": 30, "current": 300, "cir": 350, "ou": 150, "jumps": 400, "exponential_jumps": 60},
-    **{"stimulus": 40, "learning": 1700},
+    **{"pulse": 270, "reset": 50, "subtract": 60, "refractory": 70, "poisson": 120, "floor": 80},
+    **{"drive": 45, "current": 350, "cir": 350, "ou": 260, "jumps": 400, "exponential_jumps": 60},
+    "stimulus": 40,
 }
-_SOMA_MULTIPLIERS = {"current": 2, "exponential_jumps": 1, "learning": 6}
+"""At 24 bits of V."""
+_ECP5_SHARE = 0.92
+"""An ECP5's registers take no cells, but its carry chains take more."""
+_SOMA_MULTIPLIERS = {"exponential_jumps": 1, "learning": 6}
 
 
 @dataclass(frozen=True)
@@ -59,19 +63,26 @@ class Fit:
         return dict(zip(self.taken, amounts, strict=True))
 
     @property
+    def usable(self) -> dict[str, int]:
+        """`offered`, less the cells that must stay free for a layout to be found."""
+        if (chip := self.chip) is None:
+            return {}
+        return self.offered | {"logic cells": int(chip.cells * _FILL[chip.family])}
+
+    @property
     def fullness(self) -> float:
         """The share that is taken of the scarcest resource."""
         taken = self.taken
-        shares = [taken[kind] / most for kind, most in self.offered.items() if most]
+        shares = [taken[kind] / most for kind, most in self.usable.items() if most]
         return max(shares, default=0) + len(self.limits)
 
     @property
     def problems(self) -> list[str]:
         problems, taken = list(self.limits), self.taken
-        for kind, most in self.offered.items():
+        for kind, most in self.usable.items():
             if (needed := taken[kind]) > most:
-                about = "about " * (kind == "logic cells")
-                text = f"{about}{needed:,} {kind}, {needed - most:,} more than the chip's {most:,}"
+                text = f"{needed:,} {kind}, {needed - most:,} more than the chip's {most:,}"
+                text = f"about {text} usable ones" if kind == "logic cells" else text
                 users = sorted(
                     (m for m in self.memories if m.kind == kind), key=lambda m: -m.blocks
                 )
@@ -82,7 +93,7 @@ class Fit:
     @property
     def fits(self) -> bool:
         taken = self.taken
-        return not self.limits and all(taken[kind] <= most for kind, most in self.offered.items())
+        return not self.limits and all(taken[kind] <= most for kind, most in self.usable.items())
 
     def __str__(self) -> str:
         profile, taken = self.profile, self.taken
@@ -131,27 +142,28 @@ def measure_fit(profile: Profile, chip: Chip | None) -> Fit:
 
 def _multipliers(profile: Profile) -> int:
     leak = ceil_div(profile.v_bits, 15)
+    current = ceil_div(profile.v_bits - 1, 15) * ("current" in profile)
     noise = 2 * bool(profile.features & {"cir", "ou"})
-    each = leak + noise + sum(n for feature, n in _SOMA_MULTIPLIERS.items() if feature in profile)
+    each = leak + current + noise
+    each += sum(n for feature, n in _SOMA_MULTIPLIERS.items() if feature in profile)
     return profile.somas * each + (profile.lanes + 7) * ("short_term" in profile)
 
 
 def estimated_cells(profile: Profile) -> int:
-    """A sum over the parts, each rounded from syntheses of it; good to about 15%."""
-    lane = 2 * profile.sum_bits + 5 + 6 * profile.weight_bits * profile.learns
-    soma = 330 + sum(cells for feature, cells in _SOMA_CELLS.items() if feature in profile)
-    soma -= 1000 * bool(profile.built_in_rule)
-    rest = (
-        600
-        + (50 + 100 * profile.input_lanes) * bool(profile.shaped_words)
-        + 900 * ("short_term" in profile)
-    )
-    rest += 400 * (bool(profile.stimulus_rows) + bool(profile.jump_rows))
-    if profile.steps:
-        lane += 15 + 14 * profile.excite_bits + 10 * profile.inhibit_bits
-        rest += 400 + 100 * profile.sparse_lanes
-    cells = profile.lanes * lane + profile.somas * soma + rest
-    return LINK_CELLS + int(cells * (1.4 if profile.family == "ice40" else 1))
+    """A sum over the parts, each rounded from builds for the UP5K."""
+    p = profile
+    lane = 2 * p.sum_bits + p.weight_bits + 6 + 5.5 * p.weight_bits * p.learns
+    soma = (400 + sum(n for feature, n in _SOMA_CELLS.items() if feature in p)) * p.v_bits / 24
+    soma += p.learns * (1350 if p.built_in_rule else 2300)
+    rest = 950 + 120 * ("neuron_sources" in p) + 1400 * ("short_term" in p)
+    rest += 500 * (bool(p.stimulus_rows) + bool(p.jump_rows))
+    rest += 60 * bool(p.shaped_words)
+    rest += p.input_lanes * (110 * ("poisson_inputs" in p) + 4 * p.pulse_bits)
+    if p.steps:
+        lane += 8 + 9 * p.excite_bits + 8 * p.inhibit_bits
+        rest += 150 + 100 * p.sparse_lanes
+    cells = LINK_CELLS + p.lanes * lane + p.somas * soma + rest
+    return int(cells * (1 if p.family == "ice40" else _ECP5_SHARE))
 
 
 def clocks_per_tick(

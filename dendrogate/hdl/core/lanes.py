@@ -31,7 +31,10 @@ class Lanes(Elaboratable):
         self._fetch, reading = max(fetched, default=0), storage["weights"].latency
         self._wait = max(1, branches.latency - reading if branches else 0)
         extra = ("short_term" in profile) + ("sparse_weights" in profile)
-        self.latency = self._fetch + self._wait + reading + extra + profile.clocks_per_slot + 1
+        # An iCE40's adder can restart for nothing, and a sum that leaves it only through its
+        # register saves a cell a bit. On an ECP5, clearing that register is what is free.
+        self._late = profile.family == "ice40"
+        self.latency = self._fetch + self._wait + reading + extra + self._late + 2
         self.totals = [Signal(signed(profile.sum_bits), name="total") for _ in range(profile.somas)]
 
     def elaborate(self, platform: Any) -> Module:
@@ -94,7 +97,7 @@ class Lanes(Elaboratable):
             clocks += 1
 
         # Loading settings empties the accumulators too, so they need no reset.
-        dump = flag(m, ends.tile | sequencer.loaded, clocks + profile.clocks_per_slot - 2)
+        dump = flag(m, ends.tile | sequencer.loaded, clocks + self._late - 1)
         dumps = _spread(copies(m, dump, groups), profile.lanes)
         self._accumulate(m, addends, dumps)
         return m
@@ -103,8 +106,6 @@ class Lanes(Elaboratable):
         profile = self.profile
         shape = signed(profile.sum_bits)
         held = [Signal(shape, name="held", reset_less=True) for _ in addends]
-        # A sum that is taken from its register, in a clock between slots, saves an iCE40 a cell.
-        late = profile.clocks_per_slot > 1
         for lane, (addend, dump) in enumerate(zip(addends, dumps, strict=True)):
             gathered = Signal(shape, name="gathered", reset_less=True)
             if lane + profile.somas < profile.lanes:
@@ -112,7 +113,8 @@ class Lanes(Elaboratable):
             total = gathered + addend
             m.d.sync += gathered.eq(total)
             with m.If(dump):
-                m.d.sync += [gathered.eq(0), held[lane].eq(gathered if late else total)]
+                restart, whole = (addend, gathered) if self._late else (0, total)
+                m.d.sync += [gathered.eq(restart), held[lane].eq(whole)]
         m.d.comb += [total.eq(first) for total, first in zip(self.totals, held, strict=False)]
 
     def _learn(

@@ -47,8 +47,8 @@ def plan(mapped: MappedNetwork, chip: Chip | None) -> tuple[Placement, Fit]:
 def _budget(chip: Chip | None) -> int:
     """The cells that speed may take. A fuller chip is slower, and much slower to lay out."""
     if chip is None:
-        return 6_000
-    return int(chip.cells * (0.96 if chip.family == "ice40" else 0.42))
+        return 7_000
+    return int(chip.cells * (0.92 if chip.family == "ice40" else 0.48))
 
 
 class _Planner:

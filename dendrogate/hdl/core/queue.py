@@ -6,7 +6,7 @@ from amaranth import Elaboratable, Module, Signal
 from amaranth.lib import memory
 from amaranth.utils import exact_log2
 
-from dendrogate.hdl.core.clocking import balance, counter
+from dendrogate.hdl.core.clocking import balance, counter, fetched
 
 
 class Queue(Elaboratable):
@@ -19,7 +19,7 @@ class Queue(Elaboratable):
     def __init__(self, shape: Any, depth: int, reserve: int) -> None:
         self.depth, self.reserve = depth, reserve
         self.given: Any = Signal(shape)
-        self.head: Any = Signal(shape, reset_less=True)
+        self.head: Any = Signal(shape)
         self.push, self.valid, self.pop, self.crowded = Signal(), Signal(), Signal(), Signal()
 
     def elaborate(self, platform: Any) -> Module:
@@ -38,6 +38,7 @@ class Queue(Elaboratable):
             read.addr.eq(counter(m, bits, fetching, 0, "oldest")),
         ]
         with m.If(free):
-            m.d.sync += [self.head.eq(read.data), self.valid.eq(level.any())]
+            m.d.sync += self.valid.eq(level.any())
+        m.d.comb += self.head.eq(fetched(m, read.data, free))
         m.d.sync += self.crowded.eq(level >= self.depth - self.reserve)
         return m

@@ -6,7 +6,7 @@ from amaranth import Cat, Elaboratable, Module, Mux, Signal, Value
 from amaranth.lib import data, memory
 from amaranth.utils import ceil_log2, exact_log2
 
-from dendrogate.hdl.core.clocking import delayed
+from dendrogate.hdl.core.clocking import delayed, fetched
 from dendrogate.hdl.core.geometry import WORD_BITS, Column, Geometry
 
 _STYLES = {"block": "block", "spram": "huge", "ice40": "logic", "ecp5": "distributed"}
@@ -95,7 +95,7 @@ class Ram(Elaboratable):
             ]
             # Synthesis moves this register into the RAM, and only then honours `no_rw_check`.
             reads = ~write_port.en if geometry.style == "spram" else self.advance
-            word = delayed(m, read_port.data, 1, reads)
+            word = fetched(m, read_port.data, reads)
             banks.append(delayed(m, word, geometry.block_latency - 1, self.advance))
         chosen = banks[0]
         if len(banks) > 1:

@@ -14,7 +14,7 @@ from dendrogate.hdl.core.storage import Storage
 
 Marks = data.StructLayout({"tile": 1, "job": 1, "tick": 1})
 """What ends with a slot, or with a row of the sweep."""
-_SUBTRACTED = ("level", "threshold", "floor", "chance", "jump_chance")
+SUBTRACTED = ("level", "threshold", "floor", "chance", "jump_chance")
 """Settings that are held inverted, since an iCE40 would spend a cell a bit on inverting them."""
 
 
@@ -155,7 +155,7 @@ class Sequencer(Elaboratable):
             self.loaded.eq(flag(m, last, ram.latency)),
         ]
         chain = Signal(count * WORD_BITS, reset_less=True)
-        fields = [field for name, field in settings.shape() if name in _SUBTRACTED]
+        fields = [field for name, field in settings.shape() if name in SUBTRACTED]
         flips = Const(sum((1 << field.width) - 1 << field.offset for field in fields), len(chain))
         word = ram.read(m, address)[0].word
         with m.If(flag(m, reading, ram.latency)):
