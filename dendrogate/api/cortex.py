@@ -18,9 +18,9 @@ FIXATION = Fixation(ticks=16, blank=4)
 VIEW_S = (FIXATION.ticks + FIXATION.blank) * TICK_MS / 1000
 ANGLES_DEG = np.arange(0, 180, 15)
 
+ONE_EYE_ETA = 2e-6
 RULE = Plasticity(
     rule="bcm",
-    eta=2e-6,
     min_mv=-1.0,
     max_mv=127 / 128,
     target_hz=1.6,
@@ -49,7 +49,7 @@ def newborn(neurons: int, eyes: int, rng: np.random.Generator) -> Network:
                 target="cortex",
                 pattern="all",
                 weight_mv=weights_mv,
-                plasticity=replace(RULE, eta=RULE.eta / eyes),
+                plasticity=replace(RULE, eta=ONE_EYE_ETA / eyes),
             )
         ],
     )

@@ -52,7 +52,7 @@ def _short_factor(value: float, most_shift: int, problem: str) -> Factor:
 
 
 def map_rule(rule: Plasticity, tick_ms: float, weight_step_mv: float) -> LearningCodes:
-    assert rule.max_mv is not None
+    assert rule.max_mv is not None and rule.eta is not None
     ceiling_rate = 1000 / tick_ms / rule.target_hz
     unit_bits = RATE_BITS - 1 - math.floor(math.log2(ceiling_rate))
     if unit_bits < 5:

@@ -154,7 +154,7 @@ class Network(values.Description, Pictured):
 
     @cached_property
     def rules(self) -> dict[str, Plasticity]:
-        """The learning rule of each population that has one, with ``max_mv`` filled in."""
+        """The learning rule of each population that has one, with its defaults filled in."""
         found = {name: validation.shared_rule(self, name) for name in self.populations}
         return {name: rule for name, rule in found.items() if rule is not None}
 

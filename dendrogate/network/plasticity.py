@@ -17,11 +17,12 @@ class Plasticity(values.Description):
     A neuron's activity c is its output, low-pass filtered over ``activity_tau_ms``, in units of
     ``target_hz``; theta is c**2, low-pass filtered over ``theta_tau_ms``. Each arriving spike adds
     the neuron's modification value to its weight: ``eta * c * (c - theta)`` mV under ``"bcm"``,
-    ``eta * c`` mV under ``"hebb"``. ``max_mv`` defaults to the threshold minus rest.
+    ``eta * c`` mV under ``"hebb"``. ``max_mv`` defaults to the threshold minus rest, and ``eta``
+    to 0.003, divided by the synapses of a plastic compartment that any one of them activates.
     """
 
     rule: Literal["bcm", "hebb"]
-    eta: float = DEFAULT_ETA
+    eta: float | None = None
     min_mv: float = 0.0
     max_mv: float | None = None
     target_hz: float = 20.0

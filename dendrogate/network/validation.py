@@ -11,7 +11,7 @@ import numpy as np
 from dendrogate.errors import InputError, located, suggestion
 from dendrogate.network import limits, values, wiring
 from dendrogate.network.groups import check_per_neuron
-from dendrogate.network.plasticity import Plasticity
+from dendrogate.network.plasticity import DEFAULT_ETA, Plasticity
 
 if TYPE_CHECKING:
     from dendrogate.network.network import Network
@@ -139,8 +139,21 @@ def _plastic_parts(network: Network, population: str) -> list[tuple[str, Plastic
     return parts
 
 
+def _most_pooled(network: Network, population: str) -> float:
+    """A compartment of threshold 1 updates its one weight for the spikes of all its synapses, and
+    at the rate that suits a single synapse, BCM would swing until the neuron fell silent."""
+    pooled = Counter[str]()
+    for i in network.incoming[population]:
+        connection = network.connections[i]
+        if connection.compartment is not None and connection.kind != "inhibit":
+            part = network.cell_of(population).compartments[connection.compartment]
+            if part.plasticity is not None and part.threshold == 1:
+                pooled[connection.compartment] += len(network.pairs[i].source)
+    return max(1, max(pooled.values(), default=0) / network.sizes[population])
+
+
 def shared_rule(network: Network, population: str) -> Plasticity | None:
-    """The one rule of a population's plastic weights, with its default bound filled in."""
+    """The one rule of a population's plastic weights, with its defaults filled in."""
     parts = _plastic_parts(network, population)
     if not parts:
         return None
@@ -148,10 +161,11 @@ def shared_rule(network: Network, population: str) -> Plasticity | None:
     if soma.firing == "none":
         raise InputError(f'{parts[0][0]}: plasticity has no effect with firing = "none"; remove it')
     gap_mv = float(np.max(soma.value("threshold_mv") - soma.value("rest_mv")))
-    rules = []
+    defaults, rules = {"max_mv": gap_mv, "eta": DEFAULT_ETA / _most_pooled(network, population)}, []
     for place, rule, _ in parts:
         with located(f"{place}: plasticity"):
-            rules.append(rule if rule.max_mv is not None else replace(rule, max_mv=gap_mv))
+            unset = {key: value for key, value in defaults.items() if getattr(rule, key) is None}
+            rules.append(replace(rule, **unset))
             _check_rate("target_hz", rule.target_hz, network.tick_ms)
             if rules[-1] != rules[0]:
                 raise InputError(

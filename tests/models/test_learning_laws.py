@@ -106,7 +106,7 @@ def learn(k, backend, seed, neurons=4, compartments=False):
     tick, line = np.nonzero(rng.random((600_000, 8), np.float32) < 0.04)
     shown = dg.Spikes.from_events({"in": 8 * k}, {"in": (tick, line + 8 * order[tick // 200])})
     if compartments:
-        rule = dg.Plasticity(rule="bcm", eta=0.0005)
+        rule = dg.Plasticity(rule="bcm")
         parts = {f"c{i}": dg.Compartment(weight_mv=2, plasticity=rule) for i in range(k)}
         wiring = [
             {
