@@ -151,7 +151,7 @@ def _from_abf(path: Path, channel: str | None, unit: str | float | None) -> Reco
     abf = pyabf.ABF(path)
     at = _choose(abf.adcNames, abf.adcUnits, channel, unit)
     sweeps = []
-    for sweep in range(abf.sweepCount):
+    for sweep in abf.sweepList:
         abf.setSweep(sweep, at)
         sweeps.append(abf.sweepY)
     return _recording(sweeps, float(abf.dataRate), abf.adcNames[at], abf.adcUnits[at], unit)

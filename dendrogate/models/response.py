@@ -140,7 +140,7 @@ def probability_above(trial: Trial, threshold_mv: float) -> Floats:
     while done < len(s):
         batch = slice(done, done + max(8, _BATCH // trial.steps))
         transform, done = laplace_transform(trial, s[batch]), batch.stop
-        total[: trial.steps] += (transform @ weights[batch]).imag
+        total[: trial.steps] += np.imag(transform @ weights[batch])
         # High harmonics matter only while the law is narrow, as it is just after a known start.
         felt = np.flatnonzero(np.abs(transform[:, -8:]).max(axis=1) > _NEGLIGIBLE)
         if not len(felt):
@@ -241,7 +241,7 @@ def _harmonics(period_mv: float, sd_mv: float) -> tuple[Floats, Floats]:
     """Odd harmonics (per mV) that resolve ``sd_mv``, and a taper that stops them ringing."""
     terms = int(np.clip(_TERMS_PER_SD * period_mv / 2 / max(sd_mv, 1e-9), 256, _MOST_TERMS))
     odd = 2 * np.arange(terms) + 1.0
-    return 2 * np.pi * odd / period_mv, np.exp(-30 * (odd / odd[-1]) ** 10)
+    return np.asarray(2 * np.pi * odd / period_mv, np.float64), np.exp(-30 * (odd / odd[-1]) ** 10)
 
 
 def _step_series(trial: Trial, threshold_mv: float) -> tuple[NDArray, NDArray]:
