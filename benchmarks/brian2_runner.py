@@ -10,7 +10,6 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -22,27 +21,20 @@ from dendrogate import tools
 
 
 @dataclass(frozen=True)
-class Usage:
-    cpu_s: float
-    wall_s: float
-
-
-@dataclass(frozen=True)
 class PeerRun:
-    """``run_s`` is the compiled program's least CPU time; ``command`` covers the build too."""
+    """``run_s`` is the compiled program's least CPU time; ``command_s`` covers the build too."""
 
     version: str
     spikes: dg.Spikes
     run_s: float
-    command: Usage
+    command_s: float
 
 
-def timed_command(command: Sequence[object]) -> Usage:
-    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+def cpu_seconds(command: Sequence[object], folder: str | None = None) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(list(map(str, command)), cwd=folder, check=True, stdout=subprocess.DEVNULL)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    cpu_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    return Usage(cpu_s, time.perf_counter() - start)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def _interpreter() -> Path:
@@ -86,7 +78,7 @@ def run_brian2(
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "spec.json").write_text(json.dumps(spec))
         np.savez(Path(folder, "arrays.npz"), **arrays)
-        usage = timed_command([python, Path(__file__).with_name("brian2_peer.py"), folder])
+        cpu_s = cpu_seconds([python, Path(__file__).with_name("brian2_peer.py"), folder])
         with np.load(Path(folder, "out.npz")) as out:
             spikes = dg.Spikes(network.population_sizes, out["tick"], out["line"])
-            return PeerRun(str(out["version"]), spikes, float(out["times"].min()), usage)
+            return PeerRun(str(out["version"]), spikes, float(out["times"].min()), cpu_s)

@@ -5,6 +5,7 @@ and keep every spike. Our times include setting the model up; Brian2's leave out
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,7 @@ import numpy as np
 
 import dendrogate as dg
 from benchmarks import workloads
-from benchmarks.brian2_runner import run_brian2, timed_command
+from benchmarks.brian2_runner import cpu_seconds, run_brian2
 from dendrogate.mapping import map_network
 from dendrogate.models.fixed import FixedModel
 
@@ -61,26 +62,27 @@ def speed() -> None:
 
 
 def start() -> None:
-    row = table(
-        "1,000 ticks, from the command", "Brian2, CPU s (wall)", "`dendrogate run`", "Sooner"
-    )
+    """The first run on a machine compiles the model, for every network; Brian2 builds each one."""
+    row = table("1,000 ticks", "Brian2, CPU s", "`dendrogate run`", "Its first run on a machine")
     for name in ("dense", "membranes"):
         network = workloads.WORKLOADS[name]()
-        peer = run_brian2(network, 1000).command
+        peer_s = run_brian2(network, 1000).command_s
         with tempfile.TemporaryDirectory() as folder:
-            command = [*RUN, network.save(Path(folder, "n.toml")), "--ticks=1000", "--out", folder]
-            ours = min((timed_command(command) for _ in range(REPEATS)), key=lambda u: u.wall_s)
-        cells = [f"{usage.cpu_s:.2f} ({usage.wall_s:.2f})" for usage in (peer, ours)]
-        row(name, *cells, f"{peer.cpu_s / ours.cpu_s:.0f}× ({peer.wall_s / ours.wall_s:.0f}×)")
+            no_code = shutil.ignore_patterns("*.o")
+            shutil.copytree(Path(dg.__file__).parent, Path(folder, "dendrogate"), ignore=no_code)
+            command = [*RUN, network.save(Path(folder, "n.toml")), "--ticks=1000"]
+            first_s, *later_s = (cpu_seconds(command, folder) for _ in range(1 + REPEATS))
+        ours = (f"{cpu_s:.2f} ({peer_s / cpu_s:.1f}×)" for cpu_s in (min(later_s), first_s))
+        row(name, f"{peer_s:.1f}", *ours)
 
 
 def threads() -> None:
     """Stepping alone, with each block's spikes listed. It needs two idle cores."""
     row = table("Network", "One thread, wall µs a tick", "Two", "Gain", "Same spikes")
     for name, network, ticks in (
-        ("dendritic, 32,768 neurons", workloads.dendritic(neurons=32_768), 3072),
-        ("membranes, 100,000 neurons", workloads.membranes(neurons=100_000), 1920),
-        ("recurrent, 1,000,000 neurons", workloads.recurrent(), 128),
+        ("dendritic, 32,768 neurons", workloads.dendritic(neurons=32_768), 768),
+        ("membranes, 100,000 neurons", workloads.membranes(neurons=100_000), 640),
+        ("recurrent, 1,000,000 neurons", workloads.recurrent(), 64),
     ):
         mapped = map_network(network)
         models, times, same = [FixedModel(mapped, threads=n) for n in (1, 2)], [], True

@@ -1,5 +1,7 @@
 """Results do not depend on blocks, threads or tiles, and the two models agree."""
 
+import math
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -83,6 +85,61 @@ def test_blocks_and_threads_change_no_bit(backend, threads, blocks):
         learned = whole.weights().connections_mv[i]
         assert np.array_equal(cut.weights().connections_mv[i], learned)
         assert np.abs(learned - network.weights_mv(i)).max() > 0.2
+
+
+def test_threads_stop_waiting_for_one_that_failed(monkeypatch):
+    running = model("fixed", everything(), threads=2)
+    advance = running._advance
+
+    def fail_in_this_thread(*args):
+        if threading.current_thread() is threading.main_thread():
+            raise KeyboardInterrupt
+        return advance(*args)
+
+    monkeypatch.setattr(running, "_advance", fail_in_this_thread)
+    with pytest.raises(KeyboardInterrupt):
+        running.step(100)
+    running.close()
+    assert not any(thread.is_alive() for thread in running._pool._threads)
+
+
+def test_spikes_are_listed_across_the_end_of_the_ring():
+    network = workloads.recurrent(neurons=200)
+    whole, cut = model("fixed", network), model("fixed", network)
+    lengths = [cut.block_ticks - 5, 50, cut.block_ticks]
+    rasters, blocks = whole.rasters(sum(lengths)), [cut.step(n).spikes for n in lengths]
+    for name, raster in rasters.items():
+        assert raster.any()
+        assert np.array_equal(sum(b.raster(name, sum(lengths)) for b in blocks), raster)
+
+
+@pytest.mark.parametrize("v_bits", [17, 18, 24, 32])
+def test_cir_noise_follows_its_definition_all_over_the_range_of_v(v_bits):
+    soma = dg.Soma(rest_mv=5, floor_mv=0, tau_ms=10, noise="cir", sigma2=2, firing="none")
+    network = dg.Network(
+        tick_ms=1,
+        hardware=dg.Hardware(v_bits=v_bits),
+        cells={"c": dg.Cell(soma=soma)},
+        populations={"p": dg.Population(cell="c", size=20_000)},
+    )
+    mapped, top = map_network(network), 2 ** (v_bits - 1) - 1
+    group, running = mapped.populations["p"], FixedModel(mapped, record=["v"])
+    v = running._neurons["p"].state["v"]
+    v[:] = np.geomspace(1, top + 1, len(v)).round().clip(1, top + 1) - 1
+    before, (gain_m, gain_s), (leak_m, leak_s) = (
+        v.astype(int),
+        group.soma.noise.gain,
+        group.soma.leak,
+    )
+
+    p = before * 2**17 >> (v_bits - 1)
+    j = 3 * np.searchsorted([256, 256 << 3, 256 << 6], p, side="right")
+    root = np.array([math.isqrt(x) for x in (2 * (p >> j) + 1) << (j + 12)])
+    z = 2 * (group.streams(0, "membrane") >> 20 & 4095).astype(int) - 4095
+    noise = ((z * gain_m >> 12 | 1) * root + (1 << gain_s - 1)) >> gain_s
+    gap = group.soma.level - before
+    leak = np.sign(gap) * -(-np.abs(gap) * leak_m >> leak_s)
+    assert np.array_equal(running.step(1).state["v"]["p"][0], (before + leak + noise).clip(0, top))
 
 
 def test_working_compartments_out_ahead_changes_no_bit(monkeypatch):

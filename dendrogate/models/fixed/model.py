@@ -174,6 +174,7 @@ class FixedModel(Model):
     def _shard(self, thread: int, synapses: list[Synapses]) -> Packed:
         settings = Settings()
         shard = Shard(
+            member=[self._team[thread]],
             ring=[self._lines.ring],
             ahead=[self._foresight.shares[thread]],
             projections=synapses,
@@ -186,11 +187,12 @@ class FixedModel(Model):
             high=self._room_for_lines(),
             lowered=zeros(TILE, np.int32),
             total=zeros(TILE, np.int64),
+            roots=zeros(TILE, np.int32),
         )
         return Packed(shard)
 
-    def _advance(self, shard: int, block_start: int, block_stop: int, start: int, stop: int) -> int:
-        return advance(shard, block_start, block_stop, start, stop)
+    def _advance(self, shard: int, start: int, stop: int) -> int:
+        return advance(shard, start, stop)
 
     def step(self, ticks: int, inputs: Spikes | None = None) -> FixedBlock:
         """Run the next ``ticks`` ticks; see `Backend.step`."""

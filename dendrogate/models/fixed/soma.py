@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dendrogate.models.fixed.arithmetic import Whole, bits, clamp, part
+from dendrogate.models.fixed.arithmetic import bits, clamp, part
 from dendrogate.models.machine.native import kernel
 from dendrogate.models.machine.sources import xorshift
 from dendrogate.models.machine.structs import Bytes, Int32s, Int64s, Words, after, count
@@ -97,20 +97,33 @@ def _leak(s: Soma, step: int, total: Int64s) -> None:
 
 
 @kernel
-def _root(v: int, v_bits: int) -> Whole:
-    """Exact: a square root in doubles never rounds up to a whole number from this far below it."""
-    p = ((v if v > 0 else 0) << 17) >> (v_bits - 1)
-    j = 0 if p < 1 << 8 else 3 if p < 1 << 11 else 6 if p < 1 << 14 else 9
-    return np.int32(np.sqrt(np.float64(np.int32((2 * (p >> j) + 1) << (j + 12)))))
+def _roots(s: Soma, roots: Int32s) -> None:
+    """In single precision, which fills a vector with twice the lanes of the integer form.
+
+    It is exact: a position has 17 bits, and the root of none of the 1,024 bins lies close enough
+    below a whole number to round up to it.
+    """
+    single = np.float32
+    kept = np.int32(-1 << max(s.v_bits - 18, 0))
+    scale = single((1 << 17) / (1 << (s.v_bits - 1)))
+    for i in range(s.size):
+        p = single(np.int32(max(s.v[i], np.int32(0)) & kept)) * scale
+        width = single(1) if p < single(1 << 8) else single(8)
+        width = width if p < single(1 << 11) else single(64)
+        width = width if p < single(1 << 14) else single(512)
+        middle = (np.floor(p / width) + single(0.5)) * width
+        roots[i] = np.int32(np.sqrt(middle * single(1 << 13)))
 
 
 @kernel
-def _add_noise(s: Soma, noise: Noise, total: Int64s) -> None:
+def _add_noise(s: Soma, noise: Noise, total: Int64s, roots: Int32s) -> None:
+    if noise.cir:
+        _roots(s, roots)
     for i in range(s.size):
         z = 2 * bits(s.stream[i], 20, 32) - 4095
         a = (z * noise.gain_m[i] >> 12) | 1
-        root = _root(s.v[i], s.v_bits) if noise.cir else 32767
-        step = (a * root + (1 << noise.gain_s[i] >> 1)) >> noise.gain_s[i]
+        root = roots[i] if noise.cir else 32767
+        step = ((a * root >> (noise.gain_s[i] - 1)) + 1) >> 1
         total[i] += step if noise.gain_m[i] else 0
 
 
@@ -171,13 +184,13 @@ def _step_streams(stream: Words, size: int) -> None:
 
 
 @kernel
-def update(s: Soma, step: int, total: Int64s) -> int:
-    """One tick, the ``step``-th of its block; returns the saturations. ``total`` is scratch."""
+def update(s: Soma, step: int, total: Int64s, roots: Int32s) -> int:
+    """The ``step``-th tick of a block; returns the saturations. The arrays are scratch space."""
     if count(s.current):
         _filter(s.current[0], s.drive, s.size)
     _leak(s, step, total)
     if count(s.noise):
-        _add_noise(s, s.noise[0], total)
+        _add_noise(s, s.noise[0], total, roots)
     if count(s.jumps):
         _add_jumps(s.jumps[0], s.size, step, total)
         _step_streams(s.jumps[0].stream, s.size)

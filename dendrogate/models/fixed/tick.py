@@ -11,6 +11,7 @@ from dendrogate.models.machine.layout import Probe, sample
 from dendrogate.models.machine.lines import Ring, list_high, row, store
 from dendrogate.models.machine.native import entry
 from dendrogate.models.machine.structs import Int32s, Int64s, after, count, unpack
+from dendrogate.models.machine.team import Member, finish, wait_for_spikes
 
 
 class Tile(NamedTuple):
@@ -24,8 +25,9 @@ class Tile(NamedTuple):
 
 
 class Shard(NamedTuple):
-    """``high``, ``lowered`` and ``total`` are scratch space."""
+    """``high``, ``lowered``, ``total`` and ``roots`` are scratch space."""
 
+    member: list[Member]
     ring: list[Ring]
     ahead: list[Ahead]
     projections: list[Synapses]
@@ -34,16 +36,18 @@ class Shard(NamedTuple):
     high: Int32s
     lowered: Int32s
     total: Int64s
+    roots: Int32s
 
 
 @entry
-def advance(address: int, block_start: int, block_stop: int, start: int, stop: int) -> int:
+def advance(address: int, start: int, stop: int) -> int:
     shard = unpack(Shard, address)
     ring, ahead, saturations = shard.ring[0], shard.ahead[0], 0
     for tick in range(start, stop):
-        bit = (tick - block_start) % WINDOW
+        wait_for_spikes(shard.member[0], tick)
+        bit = (tick - start) % WINDOW
         if bit == 0:
-            look_ahead(ahead, ring, tick, block_stop, shard.high)
+            look_ahead(ahead, ring, tick, stop, shard.high)
         listed_word = listed_lag = spikes = -1
         for j in range(count(shard.projections)):
             rows = shard.projections[j].rows[0]
@@ -57,10 +61,11 @@ def advance(address: int, block_start: int, block_stop: int, start: int, stop: i
             tile = shard.tiles[j]
             soma = tile.soma[0]
             sum_tree(tile.tree, tile.first, soma.size, soma.drive, shard.lowered, ahead.words, bit)
-            saturations += update(soma, tick - block_start, shard.total)
+            saturations += update(soma, tick - start, shard.total, shard.roots)
             if count(tile.rule):
                 learn(tile.rule[0], soma.high, soma.size)
             store(soma.high, soma.size, after(lines, tile.first_word))
+        finish(shard.member[0], tick)
         for j in range(count(shard.probes)):
-            sample(shard.probes[j], tick - block_start)
+            sample(shard.probes[j], tick - start)
     return saturations

@@ -44,6 +44,7 @@ class FloatModel(Model):
         for thread in range(self.threads):
             settings = Settings()
             shard = Shard(
+                member=[self._team[thread]],
                 ring=[self._lines.ring],
                 to_somas=[each[thread] for each in weighted],
                 to_compartments=[each[thread] for each in counted],
@@ -85,8 +86,8 @@ class FloatModel(Model):
         counts = part.inhibited if projection.inhibit else part.excited
         return [ToCompartment([rows], counts) for rows in self._rows(projection)]
 
-    def _advance(self, shard: int, block_start: int, block_stop: int, start: int, stop: int) -> int:
-        return advance(shard, block_start, block_stop, start, stop)
+    def _advance(self, shard: int, start: int, stop: int) -> int:
+        return advance(shard, start, stop)
 
     def step(self, ticks: int, inputs: Spikes | None = None) -> Block:
         """Run the next ``ticks`` ticks; see `Backend.step`."""

@@ -9,6 +9,7 @@ from dendrogate.models.machine.layout import Probe, Rows, sample
 from dendrogate.models.machine.lines import Ring, list_high, row, store
 from dendrogate.models.machine.native import entry, kernel
 from dendrogate.models.machine.structs import Floats, Int32s, after, count, unpack
+from dendrogate.models.machine.team import Member, finish, wait_for_spikes
 
 
 class Tile(NamedTuple):
@@ -23,6 +24,7 @@ class Tile(NamedTuple):
 class Shard(NamedTuple):
     """``high`` and ``free_mv`` are scratch space."""
 
+    member: list[Member]
     ring: list[Ring]
     to_somas: list[ToSoma]
     to_compartments: list[ToCompartment]
@@ -38,10 +40,11 @@ def _seen(ring: Ring, rows: Rows, tick: int, high: Int32s) -> int:
 
 
 @entry
-def advance(address: int, block_start: int, block_stop: int, start: int, stop: int) -> int:
+def advance(address: int, start: int, stop: int) -> int:
     shard = unpack(Shard, address)
     ring, high = shard.ring[0], shard.high
     for tick in range(start, stop):
+        wait_for_spikes(shard.member[0], tick)
         for j in range(count(shard.to_somas)):
             weighted = shard.to_somas[j]
             weigh(weighted, high, _seen(ring, weighted.rows[0], tick, high))
@@ -52,8 +55,9 @@ def advance(address: int, block_start: int, block_stop: int, start: int, stop: i
             tile = shard.tiles[j]
             soma = tile.soma[0]
             integrate(tile.tree, tile.first, tile.first + soma.size)
-            update(soma, tick - block_start, shard.free_mv)
+            update(soma, tick - start, shard.free_mv)
             store(soma.high, soma.size, after(row(ring, tick), tile.first_word))
+        finish(shard.member[0], tick)
         for j in range(count(shard.probes)):
-            sample(shard.probes[j], tick - block_start)
+            sample(shard.probes[j], tick - start)
     return 0  # no saturations

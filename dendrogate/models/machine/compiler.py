@@ -63,8 +63,10 @@ def _lowers(primitive: Callable[..., Any]) -> Callable[[Callable[..., Any]], Non
     def register(definition: Callable[..., Any]) -> None:
         body: Any = intrinsic(definition)
         by_arguments = {
+            0: lambda: lambda: body(),
             1: lambda a: lambda a: body(a),
             2: lambda a, b: lambda a, b: body(a, b),
+            3: lambda a, b, c: lambda a, b, c: body(a, b, c),
             4: lambda a, b, c, d: lambda a, b, c, d: body(a, b, c, d),
         }
         overload(primitive, jit_options=_INNER)(by_arguments[primitive.__code__.co_argcount])
@@ -131,6 +133,33 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(array, types.int64), generate
+
+
+@_lowers(structs.acquire)
+def _acquire(_: Any, array: Any, index: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.load_atomic(builder.gep(args[0], [args[1]]), "acquire", 8)
+
+    return types.int64(array, types.int64), generate
+
+
+@_lowers(structs.release)
+def _release(_: Any, array: Any, index: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        builder.store_atomic(args[2], builder.gep(args[0], [args[1]]), "release", 8)
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64, types.int64), generate
+
+
+@_lowers(structs.give_way)
+def _give_way(_: Any) -> Any:
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        kind = ir.FunctionType(ir.IntType(32), [])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "sched_yield"), [])
+        return context.get_dummy_value()
+
+    return types.none(), generate
 
 
 @_lowers(structs.as_bits)

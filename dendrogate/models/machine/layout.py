@@ -12,7 +12,6 @@ from dendrogate.models.machine.native import kernel
 from dendrogate.models.machine.structs import Bytes, Int32s, Int64s, filled, prefetch, zeros
 
 TILE = 512
-_CHUNK = 1 << 20
 
 
 def shares(size: int, threads: int) -> list[slice]:
@@ -60,10 +59,12 @@ class Rows(NamedTuple):
 @kernel
 def fetch_ahead(rows: Rows, high: Int32s, j: int, spikes: int) -> None:
     """While the ``j``-th high line is delivered, have the cache fetch the rows that come soon."""
-    prefetch(rows.start, high[min(j + 16, spikes - 1)])
-    soon = rows.start[int(high[min(j + 6, spikes - 1)])]
-    for skipped in range(0, 48, 16):
-        prefetch(rows.target, soon + skipped)
+    later, soon = int(high[min(j + 24, spikes - 1)]), int(high[min(j + 10, spikes - 1)])
+    prefetch(rows.start, later)
+    prefetch(rows.stop, later)
+    start, stop = rows.start[soon], rows.stop[soon]
+    for skipped in range(0, 64, 16):
+        prefetch(rows.target, min(start + skipped, stop))
 
 
 def by_target(projection: Projection) -> Projection:

@@ -63,11 +63,32 @@ def list_high(words: Int64s, size: int, found: Int32s) -> int:
 
 
 @entry
-def _list_events(rows: Int64s, ticks: int, words: int, first_line: Int32s, line: Int32s) -> int:
+def _count_events(rows: Int64s, ticks: int, stride: int, words: int) -> int:
     total = 0
     for t in range(ticks):
         for word in range(words):
-            total += _list_bits(rows[t * words + word], first_line[word], after(line, total))
+            total += ones(rows[t * stride + word])
+    return total
+
+
+@entry
+def _list_events(
+    rows: Int64s,
+    ticks: int,
+    stride: int,
+    words: int,
+    first_tick: int,
+    first_line: Int32s,
+    tick: Int64s,
+    line: Int32s,
+) -> int:
+    total = 0
+    for t in range(ticks):
+        before = total
+        for word in range(words):
+            total += _list_bits(rows[t * stride + word], first_line[word], after(line, total))
+        for i in range(before, total):
+            tick[i] = first_tick + t
     return total
 
 
@@ -98,11 +119,17 @@ class Lines:
         if not sizes:
             return Spikes.none(sizes)
         first = self.first_word[next(iter(sizes))]
-        words = slice(first, first + sum(-(-size // 64) for size in sizes.values()))
-        rows = np.ascontiguousarray(self.ring.bits[np.arange(start, stop) % self.ring.depth, words])
-        counts = np.bitwise_count(rows.view(np.uint64)).sum(axis=1, dtype=np.int64)
-        tick = np.repeat(np.arange(start, stop), counts)
-        line = np.empty(len(tick) + SPARE, np.int32)
-        first_line = self._first_line[words] - self._first_line[first]
-        _list_events(rows, len(rows), len(first_line), first_line, line)
-        return Spikes(dict(sizes), tick, line[:-SPARE])
+        words = sum(-(-size // 64) for size in sizes.values())
+        # The ticks lie in the ring as one stretch of rows, or as two.
+        depth, stride, bits = self.ring.depth, self.ring.words, self.ring.bits.ravel()
+        wrap = min(stop, start + depth - start % depth)
+        spans = [
+            (a, (bits[a % depth * stride + first :], b - a, stride, words))
+            for a, b in ((start, wrap), (wrap, stop))
+        ]
+        total = sum(_count_events(*rows) for _, rows in spans)
+        tick, line = np.empty(total, np.int64), np.empty(total + SPARE, np.int32)
+        first_line, done = self._first_line[first : first + words] - self._first_line[first], 0
+        for first_tick, rows in spans:
+            done += _list_events(*rows, first_tick, first_line, tick[done:], line[done:])
+        return Spikes(dict(sizes), tick, line[:total])

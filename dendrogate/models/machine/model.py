@@ -15,13 +15,14 @@ from dendrogate.models.machine.layout import Course, Probe, Rows, by_target, sha
 from dendrogate.models.machine.lines import SPARE, Lines
 from dendrogate.models.machine.sources import Sources
 from dendrogate.models.machine.structs import Int32s, Int64s, Packed, zeros
+from dendrogate.models.machine.team import disband, team
 from dendrogate.network import Network, Spikes
 
 _BLOCK_WORK = 1 << 25
 _BLOCK_BYTES = 1 << 24
 _LONGEST_BLOCK = 1 << 14
 _WORK_FOR_A_THREAD = 1 << 18
-"""Work is counted in neuron updates. Waking a thread for less than this gains nothing."""
+"""Work is counted in neuron updates. Threads that meet more often than this gain little."""
 
 
 class Model(ABC):
@@ -49,10 +50,11 @@ class Model(ABC):
         self.block_ticks = length - length % 64 or length
         # Threads need not meet until a spike of one can have reached another.
         lags = [p.lag for p in projections if p.source in network.populations]
-        self._apart = min([self.block_ticks, *lags])
+        apart = min([self.block_ticks, *lags])
         if threads is None:
-            threads = min(cores(), work * self._apart // _WORK_FOR_A_THREAD, network.neurons // 256)
+            threads = min(cores(), work * apart // _WORK_FOR_A_THREAD, network.neurons // 256)
         self.threads = max(1, min(threads, max(network.population_sizes.values()) // 64))
+        self._team = team(self.threads, apart)
         self._pool = ThreadPoolExecutor(self.threads - 1) if self.threads > 1 else None
         self._projections = [by_target(p) if self._pool else p for p in projections]
         self._lines = Lines(network, self.block_ticks + max([0, *(p.lag for p in projections)]))
@@ -63,8 +65,8 @@ class Model(ABC):
         self._shards: list[Packed] = []
 
     @abstractmethod
-    def _advance(self, shard: int, block_start: int, block_stop: int, start: int, stop: int) -> int:
-        """Run the struct at the address ``shard`` through some ticks; return its saturations."""
+    def _advance(self, shard: int, start: int, stop: int) -> int:
+        """Run the struct at the address ``shard`` through a block; return its saturations."""
 
     def _rows(self, projection: Projection) -> list[Rows]:
         first_word = self._lines.first_word[projection.source]
@@ -129,13 +131,13 @@ class Model(ABC):
         self.tick = stop
         first, *others = (shard.address for shard in self._shards)
         if self._pool is None:
-            return self._advance(first, start, stop, start, stop)
-        saturations = 0
-        for now in range(start, stop, self._apart):
-            span = (start, stop, now, min(now + self._apart, stop))
-            running = [self._pool.submit(self._advance, other, *span) for other in others]
-            saturations += self._advance(first, *span) + sum(job.result() for job in running)
-        return saturations
+            return self._advance(first, start, stop)
+        try:
+            running = [self._pool.submit(self._advance, other, start, stop) for other in others]
+            return self._advance(first, start, stop) + sum(job.result() for job in running)
+        except BaseException:
+            disband(self._team)
+            raise
 
     def close(self) -> None:
         """End the threads."""

@@ -106,6 +106,21 @@ def prefetch(array: NDArray[Any], index: int) -> None:
     raise NotImplementedError
 
 
+def acquire(array: Int64s, index: int) -> int:
+    """``array[index]``, with all that the thread that released it wrote before."""
+    raise NotImplementedError
+
+
+def release(array: Int64s, index: int, value: int) -> None:
+    """``array[index] = value``, for another thread to `acquire`."""
+    raise NotImplementedError
+
+
+def give_way() -> None:
+    """Let another thread have this core, if one is waiting for it."""
+    raise NotImplementedError
+
+
 def as_bits(flags: Bytes) -> int:
     """64 bytes as one word, with a bit set for each that is not 0."""
     raise NotImplementedError
