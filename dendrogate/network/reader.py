@@ -95,7 +95,7 @@ def _value(owner: type | None, key: str, value: Any, place: str, folder: Path) -
         }
     if key in _TABLES:
         return build_from_table(_TABLES[key], value, place, folder)
-    if key in _NAMED:
+    if key in _NAMED and owner is not Hardware:
         items = _table(value, place).items()
         return {
             name: build_from_table(_NAMED[key], item, f"{place}.{name}", folder)

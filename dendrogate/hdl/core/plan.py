@@ -40,8 +40,14 @@ def plan(mapped: MappedNetwork, chip: Chip | None) -> tuple[Placement, Fit]:
             passed_over.append(fit)
         elif not best or fit.cells < best.cells:
             best, slowest = fit, min(slowest, clocks * _NEARLY_AS_FAST)
-    best = best or min(passed_over, key=lambda fit: (0 if fit.fits else fit.fullness, fit.cells))
+    best = best or min(passed_over, key=_miss)
     return planner.placement(best.profile.lanes), _rounded_up(best) if best.fits else best
+
+
+def _miss(fit: Fit) -> tuple[bool, float, int]:
+    """How far a core is from fitting. One that spends too many cells to save RAM is no nearer."""
+    too_large = fit.cells > fit.usable.get("logic cells", math.inf)
+    return too_large, 0 if fit.fits else fit.fullness, fit.cells
 
 
 def _budget(chip: Chip | None) -> int:
@@ -90,7 +96,7 @@ class _Planner:
                 fits.append(measure_fit(choice, self.chip))
                 if fits[-1].fits:
                     return fits[-1]
-        return min(fits, key=lambda fit: fit.fullness)
+        return min(fits, key=_miss)
 
 
 def _intakes(placement: Placement, profile: Profile) -> Iterator[tuple[float, Profile]]:

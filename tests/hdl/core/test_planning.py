@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,7 +22,7 @@ from dendrogate.hdl.core.settings import GROUPS
 from dendrogate.hdl.link.interface import IDENTITY_WORDS
 from dendrogate.hdl.link.shell import Shell
 from dendrogate.network.hardware import FEATURES, PER_NEURON
-from tests.hdl.core.networks import BCM, layer, mapped, tree, whole_tick
+from tests.hdl.core.networks import BCM, LEAKY, layer, mapped, tree, whole_tick
 
 UP5K, ECP5 = CHIPS["up5k"], CHIPS["lfe5u-25f"]
 
@@ -89,6 +90,24 @@ def test_a_bitstream_says_what_it_lacks(network, hardware, message):
         design_on(mapped(network, **hardware), identity)
 
 
+def test_the_manuals_table_makes_room_for_a_recurrent_network(tmp_path):
+    page = (Path(__file__).parents[3] / "docs" / "core.md").read_text(encoding="utf-8")
+    path = tmp_path / "net.toml"
+    layer(2, 2).save(path)
+    path.write_text(path.read_text() + re.findall(r"```toml(.*?)```", page, re.DOTALL)[0])
+    identity = design_for(mapped(dg.load(path)), ECP5).identity
+
+    base = layer(128, 100, {"refractory_ms": 2, "threshold_mv": np.arange(100) + 50})
+    back = dg.Connection(source="top", target="out", pattern="all", weight_mv=-1, delay_ticks=3)
+    other = replace(
+        base,
+        cells=base.cells | {"plain": dg.Cell(soma=dg.Soma(**LEAKY))},
+        populations=base.populations | {"top": dg.Population(cell="plain", size=156)},
+        connections=[*base.connections, back, replace(back, source="out", target="top")],
+    )
+    assert design_on(mapped(other, v_bits=24), identity).identity == identity
+
+
 def test_a_built_in_rule_takes_another_rate_but_no_other_target():
     def learner(**keys):
         return mapped(layer(4, 2, pattern="all", plasticity=replace(BCM, **keys)))
@@ -117,6 +136,11 @@ def test_an_overflow_names_the_memory_and_the_excess():
     with pytest.raises(CheckFailed, match=rf"{excess} more than the chip's 56 \(weights take 64"):
         design_for(network, ECP5)
     assert fit(network, CHIPS["lfe5u-85f"]).fits
+
+
+def test_an_overflow_of_memory_is_not_blamed_on_logic():
+    (problem,) = fit(mapped(workloads.dendritic(neurons=2048, fan_in=4)), ECP5).problems
+    assert "(sparse synapses take" in problem
 
 
 def test_the_sprams_are_filled_to_the_last_weight():
