@@ -11,6 +11,8 @@ from .api.export import export as export
 from .api.fit import fit as fit
 from .api.flash import flash as flash
 from .api.import_ import import_file as import_file
+from .api.mutate import mutate as mutate
+from .api.prove import prove as prove
 from .api.regress import regress as regress
 from .api.rewire import rewire as rewire
 from .api.run import Interrupted as Interrupted

@@ -18,6 +18,8 @@ _EPOCH_VALUES = 1 << 20
 _DENSITIES = np.array([0, 256, 4, 12, 32, 64, 64, 128, 128, 200], np.uint16)
 """Out of 256."""
 _RANDOM_TICKS = 2048
+_BURSTS = (0.5, 1.0, 0.3, 0.7)
+"""The share of lines that are high before each reset."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,8 @@ def from_raster(sizes: dict[str, int], raster: NDArray[np.bool_], start: int = 0
 def own_stimulus(mapped: MappedNetwork, ticks: int | None, seed: int) -> Stimulus:
     """Silence, every line high, events aimed at each compartment, and then random stretches.
 
-    It has back-pressure, and one reset in mid-run. Any length takes the same memory.
+    It has back-pressure, and resets toward the end, each in the midst of activity. Any length
+    takes the same memory.
     """
     sizes = mapped.network.driven_inputs
     lines = sum(sizes.values())
@@ -109,15 +112,22 @@ def own_stimulus(mapped: MappedNetwork, ticks: int | None, seed: int) -> Stimulu
     ticks = ticks or random_from + _RANDOM_TICKS + 2 * longest_lag
     epoch_ticks = int(np.clip(_EPOCH_VALUES // max(1, lines), _STRETCH_TICKS, 1 << 14))
 
+    spacing = min(ticks // 32, _RANDOM_TICKS // 32)
+    resets = tuple(ticks - spacing * n for n in range(len(_BURSTS), 0, -1)) if spacing else ()
+
     @functools.lru_cache(maxsize=1)
     def epoch(number: int) -> Spikes:
-        raster = random_raster(np.random.default_rng([seed, number]), epoch_ticks, lines)
-        return from_raster(sizes, raster, random_from + number * epoch_ticks)
+        rng, start = np.random.default_rng([seed, number]), random_from + number * epoch_ticks
+        raster = random_raster(rng, epoch_ticks, lines)
+        # A reset that finds a register at rest says nothing about it.
+        for reset, density in zip(resets, _BURSTS, strict=False):
+            burst = raster[max(0, reset - start - spacing // 2) : max(0, reset - start)]
+            burst[:] = rng.random(burst.shape) < density
+        return from_raster(sizes, raster, start)
 
     def events(start: int, stop: int) -> Spikes:
         first, last = (max(0, tick - random_from) // epoch_ticks for tick in (start, stop - 1))
         parts = [opening, *map(epoch, range(first, last + 1))]
         return joined(sizes, [part.between(start, stop) for part in parts])
 
-    reset = ticks - min(ticks // 8, _RANDOM_TICKS // 8)
-    return Stimulus(ticks, events, (reset,) if reset < ticks else (), back_pressure=True)
+    return Stimulus(ticks, events, resets, back_pressure=True)

@@ -82,12 +82,12 @@ class Inbox(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         item = self.frames.payload
-        filled, taken = Signal.like(self.received), Signal.like(self.received)
+        filled, taken = (Signal.like(self.received, name=n) for n in ("filled", "taken"))
         write, stored = _buffer(m, self.buffer_bytes, taken)
         header = Signal(8 * HOST_HEADER_BYTES, reset_less=True)
         seen = Signal(HOST_HEADER_BYTES + CRC_BYTES)  # A thermometer code of the frame's length.
         in_data = seen[HOST_HEADER_BYTES - 1]
-        full, in_order, overflowed = Signal(), Signal(), Signal()
+        full, in_order, overflowed = (Signal(name=n) for n in ("full", "in_order", "overflowed"))
 
         m.d.comb += [
             self.limit.eq(taken ^ self.buffer_bytes),

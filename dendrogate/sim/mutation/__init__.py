@@ -1,0 +1,1 @@
+"""Mutation testing: how many single faults in the Verilog co-simulation catches."""

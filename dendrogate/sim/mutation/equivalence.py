@@ -1,0 +1,136 @@
+"""Whether a fault can change what the design shows at all, for any input at any time."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from graphlib import CycleError
+
+from dendrogate.sim.designs import Subject
+from dendrogate.sim.formal.circuit import Circuit, Copy, Logic, Register
+from dendrogate.sim.formal.yosys import always_low, answers, circuits
+from dendrogate.sim.mutation.faults import Fault
+from dendrogate.sim.mutation.planting import ACTS, CHOICE, planted
+from dendrogate.sim.mutation.sites import Module
+
+_USED = "used$"
+_SMALL = 60_000
+"""Bytes of AIGER. Past this, induction is over registers alone, and no search is tried."""
+_FEW_REGISTERS = 8
+_SEARCH = "addflop; pdr -C 500 -F 12 -T 2"
+_VALID = {
+    "outputs__payload": "outputs__valid",
+    "bus__read_data": "bus__done",
+    "watch": "watch_valid",
+}
+
+
+def _as_used(top: Module, unrolled: bool) -> str:
+    """The design under the rules of its ports: an output counts only while it is marked valid,
+    and the unrolled design gets no ``tick`` before the last is ``done``."""
+    header, body = [f"input [31:0] {CHOICE}"], []
+    wired = {port: port for port in [CHOICE, *top.ports]}
+    for port, way in top.ports.items():
+        size = f"[{top.widths[port] - 1}:0]"
+        header.append(f"{way} {size} {port}")
+        valid = "done" if unrolled else _VALID.get(port)
+        if way == "output" and valid and port != valid:
+            wired[port] = f"{port}$"
+            body.append(f"wire {size} {port}$; assign {port} = {valid} ? {port}$ : 0;")
+    if unrolled:
+        wired["tick"] = "tick$"
+        body.append("reg begun$ = 0; wire waits$ = begun$ & !done, tick$ = tick & !waits$;")
+        body.append("always @(posedge clk) begun$ <= !rst & (tick$ | waits$);")
+    ends = ", ".join(f".{port}({wire})" for port, wire in wired.items())
+    body.append(f"{top.name} inner$ ({ends});")
+    return "\n".join([f"module {_USED} ({', '.join(header)});", *body, "endmodule\n"])
+
+
+class _Comparison:
+    """A design with no fault, beside which the same with any of its faults can be put."""
+
+    def __init__(self, circuit: Circuit) -> None:
+        self.circuit, self.logic = circuit, Logic()
+        self._good = self.logic.copy(circuit, {CHOICE: 0})
+        self._acts = [name for name in circuit.outputs if name.endswith(ACTS)]
+        outputs = circuit.outputs.items()
+        self._shown = [bit for name, bits in outputs if not name.endswith(ACTS) for bit in bits]
+
+    def _differs(self, bad: Copy, literals: Sequence[int]) -> int:
+        good, logic = self._good.literals, self.logic
+        return logic.any(logic.differ(good[at], bad.literals[at]) for at in literals)
+
+    def _step(self, number: int) -> tuple[Copy, list[Register]]:
+        """One clock with a fault, from the good design's state, and the registers that it meets."""
+        step, good = self.logic.copy(self.circuit, {CHOICE: number}, self._good), self._good
+        registers = self.circuit.registers
+        return step, [r for r in registers if step.literals[r.next] != good.literals[r.next]]
+
+    def strays(self, number: int) -> int:
+        """High when the fault would change an output or a register. If it never is, the faulty
+        design never leaves the good one's path; this needs only one copy of the state."""
+        step, met = self._step(number)
+        acts = self.logic.any(step.port(name)[0] for name in self._acts)
+        return self.logic.both(acts, self._differs(step, [*self._shown, *(r.next for r in met)]))
+
+    def shows(self, number: int) -> tuple[int, int]:
+        """What is high when an output of the faulty design differs from the good one's, and how
+        many registers can differ."""
+        own = self.circuit.downstream(self._step(number)[1])
+        run = self.logic.copy(self.circuit, {CHOICE: number}, self._good, own)
+        return self._differs(run, self._shown), len(own)
+
+    def settled(self) -> "_Comparison":
+        """With wires for the registers that have no reset. In the unrolled design those are
+        pipeline stages, which have settled by the clock that uses them."""
+        reset = self.logic.copy(self.circuit, {CHOICE: 0, "rst": 1}, self._good).literals
+        if stages := {register for register in self.circuit.registers if reset[register.next] > 1}:
+            with suppress(CycleError):
+                return _Comparison(self.circuit.without(stages))
+        return self
+
+    def never(self, targets: Mapping[int, int]) -> set[int]:
+        """Of which keys the target is never high, by one induction over all registers."""
+        if not any(targets.values()):
+            return set(targets)
+        question = self.logic.question(*targets.values())
+        if len(question.aiger) <= _SMALL:
+            low = always_low(question, "scorr -C 500")
+        else:
+            noted = [self.logic.register(0) for _ in targets]
+            for register, target in zip(noted, targets.values(), strict=True):
+                self.logic.drive(register, target)
+            low = always_low(self.logic.question(*noted), "&get; &lcorr -C 10000; &put")
+        return {key for key, is_low in zip(targets, low, strict=True) if is_low}
+
+    def search(self, targets: Mapping[int, int], most: float) -> set[int]:
+        """As `never`, by a search for an invariant for each question of up to ``most`` bytes."""
+        questions = {key: self.logic.question(target) for key, target in targets.items()}
+        asked = {key: q for key, q in questions.items() if len(q.aiger) <= most}
+        found = answers([(question, _SEARCH) for question in asked.values()])
+        return {key for key, answer in zip(asked, found, strict=True) if answer.verdict == "never"}
+
+
+def equivalent(
+    subject: Subject, modules: Mapping[str, Module], faults: Sequence[Fault]
+) -> list[bool]:
+    """Which of ``faults`` are proved to change no output, for any inputs and resets."""
+    if not faults:
+        return []
+    unrolled, left = subject.arch == "unrolled", dict(enumerate(faults, 1))
+    verilog = planted(subject.verilog, modules, faults) + _as_used(modules[subject.top], unrolled)
+    exact = _Comparison(*circuits(verilog, [_USED], exposed=f"*{ACTS}"))
+    settled = exact.settled() if unrolled else exact
+
+    def proved(numbers: Iterable[int]) -> None:
+        for number in numbers:
+            del left[number]
+
+    shows = {number: exact.shows(number) for number in left}
+    proved([number for number, (target, _) in shows.items() if not target])
+    # A fault in a register's enable could catch a pipeline before it has settled.
+    strays = {n: settled.strays(n) for n in left if settled is exact or not left[n].site.is_if}
+    proved(settled.never(strays))
+    local = {n: shows[n][0] for n in left if 0 < shows[n][1] <= _FEW_REGISTERS}
+    proved(exact.search(local, math.inf))
+    proved(settled.search({n: strays[n] for n in left if n in strays}, _SMALL / 2))
+    return [number not in left for number in range(1, len(faults) + 1)]
