@@ -22,7 +22,8 @@ def fetched(m: Module, value: Any, enable: Any) -> Any:
     """A RAM's own output register. Synthesis drops its initial value, which on an iCE40 would
     take a look-up table for each bit."""
     register = delayed(m, value, 1, enable)
-    Value.cast(register).attrs["no_init"] = 1
+    signal: Any = Value.cast(register)
+    signal.attrs["no_init"] = 1
     return register
 
 

@@ -51,7 +51,7 @@ class Core(Engine):
         units.lanes = lanes = Lanes(profile, storage, sequencer, branches)
         units.outlet = outlet = Outlet(profile, storage, self.outputs)
         units.sweep = sweep = Sweep(profile, storage, sequencer, lanes, outlet)
-        shown = watch_layout(profile)(self.watch)
+        shown: Any = watch_layout(profile)(self.watch)
         m.d.comb += [self.watch.eq(sweep.watch), self.watch_valid.eq(outlet.valid)]
         if branches:
             units.watch = watch = CompartmentWatch(profile, branches)

@@ -133,7 +133,7 @@ class Lanes(Elaboratable):
         tile = counter(m, ceil_log2(profile.tiles), ends.tile, ends.tick, "tile")
         before = max(0, clocks - memory.latency)
         modifications = memory.read(m, delayed(m, tile, before), clocks - before)
-        learned = Signal(stored.shape(), reset_less=True)
+        learned: Any = Signal(stored.shape(), reset_less=True)
         for lane in range(profile.lanes):
             old, new = stored[lane], learned[lane]
             changes = reached[lane] & old.present.all()

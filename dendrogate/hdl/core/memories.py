@@ -168,7 +168,7 @@ class Memories:
         self._add("scans", "words of axons", scan, p.scans)
         rule = settings.shapes(settings.SHORT_TERM_PORTS)
         self._add("short_term_rules", "short-term settings", rule, p.short_term_rules)
-        traces = dict.fromkeys(("extra", "spent"), TRACE_BITS + 1)
+        traces: dict[str, int] = dict.fromkeys(("extra", "spent"), TRACE_BITS + 1)
         self._add("short_term", "short-term state", traces, p.short_term_axons)
 
     def _dense(self) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dendrogate.hdl.core.axons import Bundle, Indices
 from dendrogate.hdl.core.dendrites import Step, compile_cell
@@ -112,7 +113,7 @@ class Placement:
         for site in self.sites:
             yield from ((site, scan) for scan in site.scans if scan.bundle.dense == dense)
 
-    def element(self, site: Site, row: Indices | int, neuron: Indices) -> Indices:
+    def element(self, site: Site, row: Indices | int, neuron: NDArray[np.integer]) -> Indices:
         """The place in the memory of weights of a neuron's weight in one of its tile's rows."""
         tile, lane = np.divmod(neuron.astype(np.int64), self.lanes)
         return (site.first_row + tile * site.stride + row) * self.lanes + lane

@@ -24,8 +24,9 @@ class Queue(Elaboratable):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
+        attributes: dict[str, Any] = {"no_rw_check": 1}
         m.submodules.rows = rows = memory.Memory(
-            shape=self.head.shape(), depth=self.depth, init=[], attrs={"no_rw_check": 1}
+            shape=self.head.shape(), depth=self.depth, init=[], attrs=attributes
         )
         write, read, bits = rows.write_port(), rows.read_port(domain="comb"), exact_log2(self.depth)
         free, fetching = ~self.valid | self.pop, Signal()
