@@ -136,6 +136,7 @@ class _Library:
             self.command("destroy all")
             self.command("remcirc")
         self.owner = self
+        self.command("unset scale")  # HSPICE mode keeps the last deck's.
         self.command("set ngbehavior=hsa" if hspice else "unset ngbehavior")
         lines = [line for line in deck.encode().splitlines() if line.strip()]
         self.dll.ngSpice_Circ((_TEXT * (len(lines) + 1))(*lines, None))

@@ -11,6 +11,7 @@ from dendrogate.analog.circuits.register import RegisterSizes
 from dendrogate.analog.mismatch import monte_carlo, spread, yield_of
 from dendrogate.analog.pdk import Conditions, load_pdk
 from dendrogate.analog.sections import section_text
+from dendrogate.analog.transfer import RegisterBench
 from dendrogate.tools.install import wheel_contents
 
 
@@ -37,6 +38,13 @@ def test_a_bad_device_map_is_named(toy_pdk, old, new, said):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(InputError, match=f"devices.toml: .*{said}"):
         load_pdk(toy_pdk)
+
+
+def test_one_process_does_not_scale_the_next(pdk, toy_pdk):
+    before = RegisterBench(pdk, RegisterSizes(2)).transfer().currents_a
+    scaled = replace(load_pdk(toy_pdk), scale=1e-6, hspice=True)
+    assert RegisterBench(scaled, RegisterSizes(2)).transfer().lsb_a == pytest.approx(2e-7, rel=0.1)
+    assert np.array_equal(RegisterBench(pdk, RegisterSizes(2)).transfer().currents_a, before)
 
 
 def test_missing_and_ambiguous_models_are_refused(toy_pdk, tmp_path):
