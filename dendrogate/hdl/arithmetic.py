@@ -64,7 +64,6 @@ def multiply(p: Pipeline, name: str, a: Term, b: Term) -> Term:
     if absent(a) or absent(b):
         return 0
     p.after(a, b)
-    p.now += (spaced := p.timing == "spaced")
     x, y = Value.cast(p(a)), Value.cast(p(b))
     if p.timing == "combinational":
         return p.let(name, x * y)
@@ -73,9 +72,6 @@ def multiply(p: Pipeline, name: str, a: Term, b: Term) -> Term:
     parts = [
         (p.let(f"{name}_{i}_{j}" if pairs[1:] else name, product), i + j) for product, i, j in pairs
     ]
-    if spaced:
-        p.step()
-        parts = [(p.let(f"{part.name}_near", p(part)), at) for part, at in parts]
     return _join(p, name, parts, (x * y).shape())
 
 

@@ -1,7 +1,7 @@
 """Datapaths that are written once and built with or without pipeline registers."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, ClassVar, Literal, TypeAlias, get_args
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from amaranth import Module, Shape, Signal, Value
 from amaranth.lib import wiring
@@ -10,10 +10,9 @@ from amaranth.lib.wiring import In, Out
 
 from dendrogate.hdl.logic import Term, known, named, require
 
-Timing: TypeAlias = Literal["combinational", "held", "streaming", "spaced"]
+Timing: TypeAlias = Literal["combinational", "held", "streaming"]
 """``"combinational"`` has no registers. ``"held"`` has a register after each stage, and needs its
-inputs held until the result is taken. ``"streaming"`` takes new inputs in every clock. So does
-``"spaced"``, whose multipliers have a second register on each side, for the long wires to them."""
+inputs held until the result is taken. ``"streaming"`` takes new inputs in every clock."""
 
 Settings: TypeAlias = Mapping[str, int | range]
 """A number is built in. A range makes an input port that may take any value within it."""
@@ -28,9 +27,8 @@ class Pipeline:
     """
 
     def __init__(self, m: Module, timing: Timing) -> None:
-        require("timing", timing, get_args(Timing))
+        require("timing", timing, ("combinational", "held", "streaming"))
         self.m, self.timing, self.now = m, timing, 0
-        self._streams = timing in ("streaming", "spaced")
         self.arrival: dict[str, int] = {}
         self._copies: dict[int, tuple[int, list[Signal]]] = {}
         self._ports: set[int] = set()
@@ -65,12 +63,12 @@ class Pipeline:
         if id(term) not in self._copies:
             self._copies[id(term)] = self.now, [term]
             self._ports.add(id(term))
-            self.arrival[term.name] = self.now if self._streams else 0
+            self.arrival[term.name] = self.now if self.timing == "streaming" else 0
         born, copies = self._copies[id(term)]
         delay = self.now - born
         if delay < 0:
             raise ValueError(f"{term.name} is used in stage {self.now}, before its stage {born}")
-        if not self._streams:
+        if self.timing != "streaming":
             delay = min(delay, self.timing == "held" and id(term) not in self._ports)
         delay = min(delay, self._most_delay.get(id(term), delay))
         while len(copies) <= delay:

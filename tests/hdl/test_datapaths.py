@@ -90,10 +90,10 @@ def soma_tick(c):
     return state | {"high": high, "saturated": saturated}
 
 
-@pytest.mark.parametrize("timing", ["combinational", "held", "streaming", "spaced"])
+@pytest.mark.parametrize("timing", ["combinational", "held", "streaming"])
 def test_a_soma_with_every_setting_on_a_port(timing):
     rng = random.Random(1)
-    cases = [soma_case(rng, {}) for _ in range(600 if timing == "streaming" else 100)]
+    cases = [soma_case(rng, {}) for _ in range(600 if timing == "streaming" else 150)]
     expected = [soma_tick(case) for case in cases]
     step = SomaStep(v_bits=24, total=signed(12), settings=SOMA, timing=timing)
     assert stream(step, cases, expected[0], held=timing == "held") == expected
@@ -173,7 +173,7 @@ def short_term_tick(c):
     }
 
 
-@pytest.mark.parametrize("timing", ["held", "streaming", "spaced"])
+@pytest.mark.parametrize("timing", ["held", "streaming"])
 @pytest.mark.parametrize("built_in", [0, 0.6, 1])
 def test_learning_and_short_term_steps(timing, built_in):
     rng = random.Random(f"{timing}{built_in}")

@@ -29,7 +29,7 @@ def burst_queue(profile: Profile) -> int:
 
 def tiles_in_flight(profile: Profile) -> int:
     """Enough to keep the pipeline full, from a tile's last slot to the end of its sweep."""
-    clocks = 36 + 20 * profile.learns + 8 * bool(profile.steps)
+    clocks = 32 + 16 * profile.learns + 8 * bool(profile.steps)
     return min(profile.tiles, ceil_div(clocks, profile.rows_per_tile) + 1)
 
 

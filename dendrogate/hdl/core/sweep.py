@@ -17,7 +17,7 @@ from dendrogate.hdl.core.watch import watch_layout
 from dendrogate.hdl.core.waves import WaveClock
 from dendrogate.hdl.generator import next_state
 from dendrogate.hdl.learning import LearningStep
-from dendrogate.hdl.pipeline import Datapath, Timing
+from dendrogate.hdl.pipeline import Datapath
 from dendrogate.hdl.soma_step import SomaStep
 
 _MEMORY_LEAD = 4
@@ -42,7 +42,6 @@ class Sweep(Elaboratable):
         self.profile, self.storage = profile, storage
         self.sequencer, self.lanes, self.outlet = sequencer, lanes, outlet
         self._m = Module()
-        self._timing: Timing = "spaced" if profile.spare_registers else "streaming"
         self._flow: list[tuple[Value, Any]] = []
         self._taps: dict[int, Tap] = {}
         self._made: dict[str, tuple[list[Any], int]] = {}
@@ -141,7 +140,7 @@ class Sweep(Elaboratable):
             "settings": ports.soma_ports(profile),
             "steady": ports.population_ports(profile),
         }
-        somas = [SomaStep(**options, timing=self._timing) for _ in range(profile.somas)]
+        somas = [SomaStep(**options, timing="streaming") for _ in range(profile.somas)]
         self._units("soma", somas)
         first = max(1 + _MEMORY_LEAD, lanes.latency - somas[0].arrival["total"])
         self._made |= dict.fromkeys(somas[0].state, (somas, first))
@@ -188,7 +187,7 @@ class Sweep(Elaboratable):
             "settings": settings,
             "steady": settings,
         }
-        rules = [LearningStep(**options, timing=self._timing) for _ in range(profile.somas)]
+        rules = [LearningStep(**options, timing="streaming") for _ in range(profile.somas)]
         self._units("rule", rules)
         first = stage - rules[0].arrival["high"]
         m.d.comb += [rule.high.eq(spike) for rule, spike in zip(rules, spikes, strict=True)]
