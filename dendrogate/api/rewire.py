@@ -34,11 +34,8 @@ def rewire(
     idle = values.number("idle", idle, above=0, most=1)
     seed = values.seed("seed", seed)
     network = loaded(network)
-    events, moved, progress = (
-        input_spikes(network, inputs, merge=merge),
-        [],
-        Progress(rounds, "rounds"),
-    )
+    events = input_spikes(network, inputs, merge=merge)
+    moved, progress = [], Progress(rounds, "rounds")
     warn(0, len(events) - len(events.between(0, ticks)))
     for done in range(rounds):
         network, count = rewire_once(network, ticks, events, seed + done, idle)

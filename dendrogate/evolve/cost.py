@@ -18,23 +18,22 @@ class Parts(NamedTuple):
     leaky_somas: float
     counting_bits: float
     """Of somas that keep all of V or none of it, and so need no fraction bits."""
-    addends: float
-    addend_ones: float
+    weight_ones: float
+    """The bits that are set in the weights."""
     compartments: float
     gate_inputs: float
-    """Of compartments that are a plain AND or OR; and vetoes."""
+    """Vetoes, and the inputs of compartments that are a plain AND or OR."""
     counter_inputs: float
-    wide_counter_inputs: float
-    """Those past the number that a few look-up tables take in at once."""
+    """Those of other compartments, past the few that a look-up table or two take in."""
 
 
-CELLS_EACH = Parts(65, 1.1, 1.2, 75, 3, 2.1, 1.1, 0, 0.4, 0.3, 2)
-_NARROW = 6
+CELLS_EACH = Parts(66.1, 1.8, 1.2, 68.7, 1.8, 1.3, 0.2, 1.0, 2.4)
+_FREE_INPUTS = 6
 
 
 def parts(genome: Genome, lines: int) -> Parts:
     longest: dict[int, int] = {}
-    leaky = counting = addends = ones = compartments = gates = counters = wide = 0
+    leaky = counting = ones = compartments = gates = counters = 0
     for neuron in genome:
         for synapse in (s for host in hosts(neuron) for s in host.synapses):
             longest[synapse.line] = max(longest.get(synapse.line, 1), synapse.delay)
@@ -47,17 +46,14 @@ def parts(genome: Genome, lines: int) -> Parts:
             counted = len(branch.synapses) - vetoes + helpers
             plain = branch.veto and branch.threshold in (1, counted)
             gates += vetoes + counted * plain
-            counters += counted * (not plain)
-            wide += max(0, counted - _NARROW) * (not plain)
-        addends += len(weights)
+            counters += max(0, counted - _FREE_INPUTS) * (not plain)
         ones += sum((weight % 16).bit_count() for weight in weights)
         if 0 < neuron.leak < SLOWEST_LEAK:
             leaky += 1
         else:
             counting += (neuron.threshold + sum(map(abs, weights))).bit_length()
     registers = sum(longest.values()) - len(longest)
-    somas = leaky, counting, addends, ones
-    return Parts(1, lines, registers, *somas, compartments, gates, counters, wide)
+    return Parts(1, lines, registers, leaky, counting, ones, compartments, gates, counters)
 
 
 def estimated_cells(genome: Genome, lines: int) -> int:

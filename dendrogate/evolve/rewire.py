@@ -10,7 +10,7 @@ from dendrogate.mapping import map_network
 from dendrogate.models.fixed import FixedModel
 from dendrogate.network import Connection, Network, Spikes
 
-_MOST_PAIRS = 1 << 26
+_MOST_PAIRS = 1 << 27
 _EVIDENCE = 3.0
 """A line must coincide with a compartment this many standard deviations more often than chance."""
 
@@ -52,10 +52,17 @@ def rewirable(network: Network) -> list[int]:
     found = [i for i, c in enumerate(network.connections) if c.compartment and c.kind != "inhibit"]
     if not found:
         raise InputError("no connection excites a compartment, so there is nothing to rewire")
+    pairs = 0
     for i in found:
-        connection = network.connections[i]
-        if network.sizes[connection.source] * network.sizes[connection.population] > _MOST_PAIRS:
-            raise InputError(f"{network.place(i)}: sources x targets is past {_MOST_PAIRS:,}")
+        c = network.connections[i]
+        pairs += (
+            network.sizes[c.source] * network.sizes[c.population] * len(np.unique(c.delay_ticks))
+        )
+    if pairs > _MOST_PAIRS:
+        raise InputError(
+            f"rewiring would count {pairs:,} pairs of a line and a compartment, past the limit of "
+            f"{_MOST_PAIRS:,}; use smaller groups, or fewer different delays"
+        )
     return found
 
 

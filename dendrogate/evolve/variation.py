@@ -116,14 +116,6 @@ class Breeder:
             breeder._change(child[i])
         return child
 
-    def wander(self, neurons: int, steps: int) -> Genome:
-        """A random walk with no selection, which samples what a search can reach."""
-        genome = self.random(neurons)
-        for _ in range(steps):
-            crossed = self.cross(genome, self.random(neurons)) if self._maybe(0.1) else genome
-            genome = self.mutate(crossed)
-        return genome
-
     def _change(self, neuron: Neuron) -> None:
         parts = [branch for _, branch in branches(neuron)]
         roll = self.rng.random()

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import dendrogate as dg
+from benchmarks.evolve_cost import patterns
 from dendrogate.evolve import Task
-from dendrogate.evolve.cost import estimated_cells, synthesised_cells
+from dendrogate.evolve.cost import synthesised_cells
 from dendrogate.evolve.genome import Neuron, Synapse, from_text, to_network, to_text
 from dendrogate.evolve.hints import Hints
 from dendrogate.evolve.readout import Cutoff, MedianSpike, accuracy
@@ -30,7 +31,10 @@ def wandering(seed, count):
     """Genomes for five lines."""
     rng = np.random.default_rng(seed)
     for i in range(count):
-        genome = Breeder(rng, 5, 12, dendrites=i % 4 > 0).wander(1 + i % 2, rng.integers(60))
+        breeder = Breeder(rng, 5, 12, dendrites=i % 4 > 0)
+        genome, other = (breeder.random(1 + i % 2) for _ in range(2))
+        for _ in range(rng.integers(60)):
+            genome = breeder.mutate(breeder.cross(genome, other) if rng.random() < 0.1 else genome)
         assert from_text(to_text(genome)) == genome
         yield genome
 
@@ -139,8 +143,8 @@ def test_a_budget_that_nothing_meets_is_a_failed_check():
         dg.evolve_dendrites(order_task(), generations=1, max_cells=5, **SMALL)
 
 
-@pytest.mark.parametrize("count", [2, pytest.param(16, marks=pytest.mark.long)])
-def test_the_cost_model_follows_synthesis(count):
-    for genome in wandering(11, count):
-        cells = synthesised_cells(to_network(genome, 5, 1))
-        assert estimated_cells(genome, 5) == pytest.approx(cells, rel=0.15)
+@pytest.mark.parametrize("dendrites", [True, False])
+def test_the_cost_model_follows_synthesis(dendrites):
+    options = SMALL | {"max_delay_ticks": 10, "dendrites": dendrites}
+    best = dg.evolve_dendrites(patterns(2, 6, 10), generations=8, **options).best
+    assert best.cells == pytest.approx(synthesised_cells(best.network), rel=0.15)
