@@ -79,6 +79,18 @@ def regress(k: int, seed: int) -> Job:
     return _job(f"{2 * k} networks", words, dg.regress, networks=2 * k, seed=seed)
 
 
+def mutate(k: int, seed: int) -> Job:
+    net, faults = samples.network(4, seed, driven=True), 40 * k
+    words = f"mutate {net} --faults {faults} --require 0"
+    return _job(f"{faults} faults", words, dg.mutate, net, faults=faults, require=0)
+
+
+def prove(k: int, seed: int) -> Job:
+    net = samples.network(4 * k, seed)
+    words = f"prove {net} --arch unrolled"
+    return _job(f"{4 * k} neurons, unrolled", words, dg.prove, net, arch="unrolled")
+
+
 def build(k: int, seed: int) -> Job:
     net, board = samples.network(40 * k, seed), "ulx3s-25f"
     return _job(f"{40 * k} neurons", f"build {net} --board {board}", dg.build, net, board)
@@ -175,6 +187,8 @@ JOBS: dict[str, Callable[[int, int], Job]] = {
     "verilog": verilog,
     "cosim": cosim,
     "regress": regress,
+    "mutate": mutate,
+    "prove": prove,
     "build": build,
     "spice": spice,
     "import (SWC)": import_swc,

@@ -122,7 +122,7 @@ class Strobed:
         if block.reset:
             # A reset in mid-run cuts a tick short.
             rows[0, 0] |= _TICK if block.start else _RESET
-            rows[1, 0] |= _RESET
+            rows[1, 0] |= _RESET | _TICK
         return rows
 
     def read(self, block: Block, results: Results) -> Observed:

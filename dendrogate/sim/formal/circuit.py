@@ -248,7 +248,7 @@ class Logic:
                     aiger.append(step & 127 | 128)
                     step >>= 7
                 aiger.append(step)
-        return Question(bytes(aiger), tuple(inputs), targets)
+        return Question(bytes(aiger), tuple(inputs), targets, len(registers))
 
     def replay(self, high: Sequence[set[int]], shown: Ports) -> list[dict[str, int]]:
         """The values of ``shown`` in each clock, given the inputs that are high in each."""
@@ -271,8 +271,9 @@ class Logic:
 
 @dataclass(frozen=True)
 class Question:
-    """Can an output of ``aiger`` ever be high? The rest are its ends in the `Logic`."""
+    """Can an output of ``aiger`` ever be high? Its literals here are those of the `Logic`."""
 
     aiger: bytes
     inputs: tuple[int, ...]
     targets: tuple[int, ...]
+    registers: int

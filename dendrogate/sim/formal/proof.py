@@ -170,7 +170,8 @@ def decide(claims: Sequence[Claim]) -> list[Finding]:
 
 def decide_all(claims: Sequence[Claim], workers: int) -> list[Finding]:
     """`decide` in batches, that many at once."""
-    sizes = accumulate(len(claim.design) + len(claim.check) for claim in claims)
+    # A claim about every clock takes as long as a whole batch of the others.
+    sizes = accumulate(_BATCH if c.held is None else len(c.design + c.check) for c in claims)
     runs = groupby(zip(claims, sizes, strict=True), lambda pair: pair[1] // _BATCH)
     found, progress = [], Progress(len(claims), "claims")
     with ThreadPoolExecutor(workers) as pool:

@@ -29,26 +29,22 @@ class Answer:
     high: Sequence[set[int]] = ()
 
 
-def _run(folder: Path, script: Sequence[str]) -> None:
+def _run(folder: Path, script: Sequence[str], timeout_s: float | None = None) -> None:
     (folder / "script.ys").write_text("\n".join(script) + "\n")
-    tools.find("yosys").run("-q", "script.ys", cwd=folder)
+    tools.find("yosys").run("-q", "script.ys", cwd=folder, timeout_s=timeout_s)
 
 
-def circuits(verilog: str, tops: Sequence[str], *, exposed: str | None = None) -> list[Circuit]:
-    """Each of the modules ``tops``, with the wires that match ``exposed`` as more outputs.
+def circuits(verilog: str, tops: Sequence[str], *, steps: Sequence[str] = ()) -> list[Circuit]:
+    """Each of the modules ``tops``, after flattening and Yosys's commands ``steps``.
 
-    Memories are cut out: what goes into them becomes an output and
-    what they give an input, so that an answer of "never" holds for any contents.
+    Memories are cut out: what goes into them becomes an output and what they give an input, so
+    that an answer of "never" holds for any contents.
     """
-    steps = [f"expose w:{exposed}"] if exposed else []
-    steps += ["opt_clean", "memory_collect", "expose -evert t:$mem_v2"]
     script = [
-        "read_verilog -sv design.v",
-        "hierarchy -check",
-        "proc -norom",
-        "flatten -noscopeinfo",
+        *("read_verilog -sv design.v", "hierarchy -check", "proc -norom", "flatten -noscopeinfo"),
+        *(f"select -set tops {' '.join(tops)}", "delete @tops %n", *steps),
+        *("opt_clean", "memory_collect", "expose -evert t:$mem_v2", *_TO_GATES),
     ]
-    script += [f"select -set tops {' '.join(tops)}", "delete @tops %n", *steps, *_TO_GATES]
     for number, top in enumerate(tops):
         script += [f"select {top}", f"write_aiger -ascii -symbols {number}.aag"]
 
@@ -60,7 +56,9 @@ def circuits(verilog: str, tops: Sequence[str], *, exposed: str | None = None) -
     return [Circuit.read(folder / f"{number}.aag") for number in range(len(tops))]
 
 
-def _abc(jobs: Sequence[tuple[Question, str]], write: str) -> list[bytes]:
+def _abc(
+    jobs: Sequence[tuple[Question, str]], write: str, timeout_s: float | None = None
+) -> list[bytes]:
     """What ABC's command ``write`` writes after each job's commands, or nothing where they gave up.
 
     A command that meets its limit may end the run, which then starts again after that job.
@@ -77,7 +75,9 @@ def _abc(jobs: Sequence[tuple[Question, str]], write: str) -> list[bytes]:
                 "\n".join(["write_blif gate.blif", *left, "read gate.blif\n"])
             )
             try:
-                _run(folder, ["read_verilog gate.v", "simplemap", "abc -script jobs.abc"])
+                _run(
+                    folder, ["read_verilog gate.v", "simplemap", "abc -script jobs.abc"], timeout_s
+                )
             except ToolError:
                 if not (folder / "gate.blif").exists():
                     raise
@@ -94,9 +94,9 @@ def answers(jobs: Sequence[tuple[Question, str]]) -> list[Answer]:
     return [constant.get(q.targets) or _answer(q, next(written).decode()) for q, _ in jobs]
 
 
-def always_low(question: Question, commands: str) -> list[bool]:
-    """Which of many outputs ABC's ``commands`` reduce to the constant 0."""
-    (aiger,) = _abc([(question, commands)], "write_aiger")
+def always_low(question: Question, commands: str, timeout_s: float) -> list[bool]:
+    """Which of many outputs ABC's ``commands`` reduce to the constant 0 in that time."""
+    (aiger,) = _abc([(question, commands)], "write_aiger", timeout_s)
     if not aiger:
         return [False] * len(question.targets)
     header, *lines = aiger.split(b"\n")

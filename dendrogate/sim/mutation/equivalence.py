@@ -1,6 +1,5 @@
 """Whether a fault can change what the design shows at all, for any input at any time."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from graphlib import CycleError
@@ -13,10 +12,14 @@ from dendrogate.sim.mutation.planting import ACTS, CHOICE, planted
 from dendrogate.sim.mutation.sites import Module
 
 _USED = "used$"
-_SMALL = 60_000
-"""Bytes of AIGER. Past this, induction is over registers alone, and no search is tried."""
-_FEW_REGISTERS = 8
-_SEARCH = "addflop; pdr -C 500 -F 12 -T 2"
+_STEPS = [f"expose w:*{ACTS}", "expose -cut w:*.state w:*_stretcher.lines"]
+"""Random streams and stretched pulses are cut out like memories, as they slow induction down."""
+_INDUCTION_S = 120
+_SWEPT_BYTES, _SWEPT_REGISTERS = 100_000, 150
+"""Past either size of AIGER, induction is over the registers alone, and not over every gate."""
+_SEARCHED_BYTES = 40_000
+_FEW_REGISTERS = 40
+_SEARCH = "addflop; pdr -C 2000 -F 12 -T 1"
 _VALID = {
     "outputs__payload": "outputs__valid",
     "bus__read_data": "bus__done",
@@ -72,12 +75,23 @@ class _Comparison:
         acts = self.logic.any(step.port(name)[0] for name in self._acts)
         return self.logic.both(acts, self._differs(step, [*self._shown, *(r.next for r in met)]))
 
-    def shows(self, number: int) -> tuple[int, int]:
-        """What is high when an output of the faulty design differs from the good one's, and how
-        many registers can differ."""
+    def has_no_path(self, number: int) -> bool:
+        """Whether no logic at all leads from the fault to an output."""
         own = self.circuit.downstream(self._step(number)[1])
         run = self.logic.copy(self.circuit, {CHOICE: number}, self._good, own)
-        return self._differs(run, self._shown), len(own)
+        return not self._differs(run, self._shown)
+
+    def escapes(self, number: int) -> int:
+        """As `strays`, but the few registers that the fault meets may differ, as long as the
+        difference gets no further."""
+        own = self._step(number)[1]
+        if len(further := self.circuit.downstream(own)) <= _FEW_REGISTERS:
+            own = further
+        if not 0 < len(own) <= _FEW_REGISTERS:
+            return 1
+        run = self.logic.copy(self.circuit, {CHOICE: number}, self._good, own)
+        others = [register.next for register in self.circuit.registers if register not in own]
+        return self._differs(run, [*self._shown, *others])
 
     def settled(self) -> "_Comparison":
         """With wires for the registers that have no reset. In the unrolled design those are
@@ -93,19 +107,20 @@ class _Comparison:
         if not any(targets.values()):
             return set(targets)
         question = self.logic.question(*targets.values())
-        if len(question.aiger) <= _SMALL:
-            low = always_low(question, "scorr -C 500")
+        if len(question.aiger) <= _SWEPT_BYTES and question.registers <= _SWEPT_REGISTERS:
+            low = always_low(question, "scorr -C 3000", _INDUCTION_S)
         else:
             noted = [self.logic.register(0) for _ in targets]
             for register, target in zip(noted, targets.values(), strict=True):
                 self.logic.drive(register, target)
-            low = always_low(self.logic.question(*noted), "&get; &lcorr -C 10000; &put")
+            question = self.logic.question(*noted)
+            low = always_low(question, "&get; &lcorr -C 10000; &put", _INDUCTION_S)
         return {key for key, is_low in zip(targets, low, strict=True) if is_low}
 
-    def search(self, targets: Mapping[int, int], most: float) -> set[int]:
-        """As `never`, by a search for an invariant for each question of up to ``most`` bytes."""
+    def search(self, targets: Mapping[int, int]) -> set[int]:
+        """As `never`, by a search for an invariant for each target whose logic is small."""
         questions = {key: self.logic.question(target) for key, target in targets.items()}
-        asked = {key: q for key, q in questions.items() if len(q.aiger) <= most}
+        asked = {key: q for key, q in questions.items() if len(q.aiger) <= _SEARCHED_BYTES}
         found = answers([(question, _SEARCH) for question in asked.values()])
         return {key for key, answer in zip(asked, found, strict=True) if answer.verdict == "never"}
 
@@ -118,19 +133,20 @@ def equivalent(
         return []
     unrolled, left = subject.arch == "unrolled", dict(enumerate(faults, 1))
     verilog = planted(subject.verilog, modules, faults) + _as_used(modules[subject.top], unrolled)
-    exact = _Comparison(*circuits(verilog, [_USED], exposed=f"*{ACTS}"))
+    exact = _Comparison(*circuits(verilog, [_USED], steps=_STEPS))
     settled = exact.settled() if unrolled else exact
 
     def proved(numbers: Iterable[int]) -> None:
         for number in numbers:
             del left[number]
 
-    shows = {number: exact.shows(number) for number in left}
-    proved([number for number, (target, _) in shows.items() if not target])
+    proved([number for number in left if exact.has_no_path(number)])
     # A fault in a register's enable could catch a pipeline before it has settled.
-    strays = {n: settled.strays(n) for n in left if settled is exact or not left[n].site.is_if}
-    proved(settled.never(strays))
-    local = {n: shows[n][0] for n in left if 0 < shows[n][1] <= _FEW_REGISTERS}
-    proved(exact.search(local, math.inf))
-    proved(settled.search({n: strays[n] for n in left if n in strays}, _SMALL / 2))
+    models = {n: exact if fault.site.is_if else settled for n, fault in left.items()}
+    for model in dict.fromkeys(models.values()):
+        strays = {n: model.strays(n) for n in left if models[n] is model}
+        proved(model.never(strays))
+        escapes = {n: model.escapes(n) for n in strays if n in left}
+        proved(model.search(escapes))
+        proved(model.search({n: strays[n] for n in escapes if n in left}))
     return [number not in left for number in range(1, len(faults) + 1)]
