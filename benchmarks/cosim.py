@@ -1,7 +1,7 @@
 """`cosim` and the rtl backend beside hand-written benches; start-up; memory.
 
-Run it as ``python -m benchmarks.cosim``. Times are CPU seconds, summed over Python and the
-simulator. Ours are of whole calls; the peers' are of their loops alone.
+Run it as ``python -m benchmarks.cosim [start] [rates]``. Rates are per CPU second of Python and
+the simulator together. Ours are of whole calls; the peers' are of their loops alone.
 """
 
 import os
@@ -19,9 +19,9 @@ from benchmarks.cosim_peers import bare_loop, plain_cocotb
 from dendrogate.mapping import map_network
 
 LINES, ACTIVITY = 8, 0.1
-PLAIN_TICKS = 20_000
-COSIM_TICKS = {"icarus": 400_000, "verilator": 4_000_000}
-RTL_TICKS = {1: 10_000_000, 10: 2_000_000}
+PLAIN_TICKS = 10_000
+COSIM_TICKS = {"icarus": 300_000, "verilator": 2_000_000}
+RTL_TICKS = {1: 5_000_000, 10: 2_000_000}
 
 
 def network(neurons: int) -> dg.Network:
@@ -67,7 +67,10 @@ def row(title: str, ours: float, peer: float) -> None:
 
 def against_plain_cocotb(work: Path) -> None:
     small, (spikes, words) = network(1), stimulus(PLAIN_TICKS)
-    verilog, model = dg.verilog(small, work).verilog, dg.run(small, PLAIN_TICKS, inputs=spikes, record="v")
+    verilog, model = (
+        dg.verilog(small, work).verilog,
+        dg.run(small, PLAIN_TICKS, inputs=spikes, record="v"),
+    )
     group = map_network(small).populations["out"]
     v = np.rint((model.v_mv["out"] - group.origin_mv) / group.steps.v_mv)
     rows = np.column_stack([words, model.spikes.raster("out", PLAIN_TICKS), v]).astype(int)
@@ -122,13 +125,18 @@ def start_and_memory(work: Path) -> None:
             print(f"| `{words}` | {ticks:,} | {command(*arguments, ticks)} |", flush=True)
 
 
+def rates(work: Path) -> None:
+    print("| Clocks per CPU second | Ours | By hand | Ratio |\n|---|---|---|---|")
+    against_plain_cocotb(work)
+    against_bare_loop(work)
+
+
 def main() -> None:
-    with tempfile.TemporaryDirectory() as name:
-        # First, since a process inherits the peak memory of the one that starts it.
-        start_and_memory(Path(name))
-        print("\n| Clocks per CPU second | Ours | By hand | Ratio |\n|---|---|---|---|")
-        against_plain_cocotb(Path(name))
-        against_bare_loop(Path(name))
+    # In this order, since a process inherits the peak memory of the one that starts it.
+    for name, part in {"start": start_and_memory, "rates": rates}.items():
+        if name in sys.argv[1:] or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as work:
+                part(Path(work))
 
 
 if __name__ == "__main__":

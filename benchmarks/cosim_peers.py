@@ -1,7 +1,6 @@
 """What people write by hand: a cocotb bench that awaits each clock, and a bare Verilator loop."""
 
 import json
-import os
 import shutil
 import time
 from pathlib import Path
@@ -11,10 +10,11 @@ import cocotb
 import numpy as np
 from cocotb.clock import Clock
 from cocotb.triggers import RisingEdge
-from cocotb_tools.runner import get_runner
 from numpy.typing import NDArray
 
 from dendrogate import tools
+from dendrogate.sim.bench.build import SIMULATORS, Simulator
+from dendrogate.sim.testbench import runner_for
 
 _LOOP = r"""
 #include <cstdio>
@@ -59,12 +59,10 @@ async def each_clock(dut: Any) -> None:
     Path("seconds").write_text(str(time.process_time() - start))
 
 
-def plain_cocotb(verilog: Path, simulator: str, rows: NDArray[Any], work: Path) -> float:
+def plain_cocotb(verilog: Path, simulator: Simulator, rows: NDArray[Any], work: Path) -> float:
     """The CPU seconds of its loop alone. A row is a tick's inputs, spike and V."""
-    tool = tools.find("iverilog" if simulator == "icarus" else simulator)
-    os.environ["PATH"] = f"{tool.path.parent}{os.pathsep}{os.environ['PATH']}"
-    runner, top = get_runner(simulator), verilog.stem
-    key = ["cocotb", verilog.read_bytes(), tool.version]
+    runner, top = runner_for(simulator), verilog.stem
+    key = ["cocotb", verilog.read_bytes(), tools.versions(SIMULATORS[simulator])]
     built = tools.cached("benchmark", key, lambda folder: shutil.copy(verilog, folder))
     options: dict[str, Any] = {"build_dir": built, "log_file": work / "log", "hdl_toplevel": top}
     runner.build(sources=[built / verilog.name], timescale=("1ns", "1ps"), **options)

@@ -1,6 +1,6 @@
 """The integer model as the judge of a design."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -86,7 +86,7 @@ class Reference:
 
 def compare(mapped: MappedNetwork, expected: Expected, observed: Observed) -> Mismatch | None:
     """The earliest difference in a block; within a tick, the one that is nearest its cause."""
-    block, seen = expected.block, list(observed.seen)
+    block, seen = expected.block, [_narrowed(mapped, part) for part in observed.seen]
     if observed.spikes != expected.spikes.between(0, observed.ticks):
         shown = rasters(observed.spikes, observed.ticks, "spike")
         seen += [Seen(key, raster) for key, raster in shown.items()]
@@ -97,6 +97,17 @@ def compare(mapped: MappedNetwork, expected: Expected, observed: Observed) -> Mi
     if observed.violation is not None:
         return Mismatch(block.start + observed.ticks, "protocol", observed.violation)
     return None
+
+
+def _narrowed(mapped: MappedNetwork, seen: Seen) -> Seen:
+    """A core with room for wider weights clamps the modification further out than the model.
+
+    Either value takes any weight to its bound, so they are the same step.
+    """
+    if seen.key.signal != "modification":
+        return seen
+    most = 1 << mapped.weight_bits
+    return replace(seen, values=np.clip(seen.values, -most, most - 1))
 
 
 def _rank(mapped: MappedNetwork, key: Key) -> tuple[int, int]:

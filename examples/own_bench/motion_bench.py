@@ -3,18 +3,16 @@
 python examples/own_bench/motion_bench.py [icarus|verilator]
 """
 
-import os
 import sys
 from pathlib import Path
 from typing import Any
 
 import cocotb
 from cocotb.clock import Clock
-from cocotb_tools.runner import get_results, get_runner
+from cocotb_tools.runner import get_results
 
 import dendrogate as dg
-from dendrogate import tools
-from dendrogate.sim.testbench import Scoreboard, TickDriver, TickMonitor, describe
+from dendrogate.sim.testbench import Scoreboard, TickDriver, TickMonitor, describe, runner_for
 
 HERE = Path(__file__).resolve().parent
 NETWORK = dg.load(HERE.parent / "dendrites" / "direction.toml")
@@ -42,12 +40,10 @@ async def counts_movements(dut: Any) -> None:
     cocotb.log.info(f"{scoreboard.ticks} ticks equal the model")
 
 
-def main(simulator: str = "icarus", out: Path = Path("build/own_bench")) -> bool:
+def main(simulator: Any = "icarus", out: Path = Path("build/own_bench")) -> bool:
     """Build and run the test, and say whether it passed."""
-    tool = tools.find("iverilog" if simulator == "icarus" else simulator)
-    os.environ["PATH"] = f"{tool.path.parent}{os.pathsep}{os.environ['PATH']}"
     sources = [dg.verilog(NETWORK, out, arch="unrolled").verilog, HERE / "motion_counter.v"]
-    runner, top = get_runner(simulator), "motion_counter"
+    runner, top = runner_for(simulator), "motion_counter"
     runner.build(
         sources=sources,
         hdl_toplevel=top,

@@ -1,3 +1,4 @@
+import re
 import shlex
 from dataclasses import fields, replace
 from xml.etree import ElementTree
@@ -5,11 +6,14 @@ from xml.etree import ElementTree
 import pytest
 
 import dendrogate as dg
+from dendrogate.hdl.core import design_for
+from dendrogate.mapping import map_network
 from dendrogate.network import ShortTerm
+from dendrogate.sim.designs import profile_text
 from dendrogate.sim.regression import case as cases
 from dendrogate.sim.regression import plan
 from dendrogate.sim.regression.networks import random_network
-from tests.sim.networks import COUNTER, FIGURE12
+from tests.sim.networks import COUNTER, FIGURE12, LEARNER
 
 
 def test_a_seeded_share_passes_on_both_architectures_and_simulators(cli):
@@ -57,8 +61,6 @@ def test_a_stimulus_has_silence_and_every_line_high():
 @pytest.fixture
 def deaf_to_vetoes(monkeypatch):
     """A generator with a fault: no compartment hears its inhibitory synapses."""
-    import re
-
     right = cases.subject_for
 
     def wrong(*arguments):
@@ -118,3 +120,16 @@ def test_a_folder_without_networks_is_refused(cli, tmp_path):
     assert "no network files" in call.stderr
     (tmp_path / "broken.toml").write_text("[populations.out]\n")
     assert "broken.toml" in cli("regress", tmp_path).stderr
+
+
+def test_a_core_with_room_for_wider_weights_raises_no_false_alarm():
+    (connection,) = LEARNER.connections
+    hasty = replace(connection, plasticity=replace(connection.plasticity, eta=0.5))
+    network = replace(LEARNER, connections=[hasty], hardware=dg.Hardware(weight_bits=3))
+    profile = design_for(map_network(network)).profile
+    wider = replace(profile, weight_bits=12, sum_bits=profile.sum_bits + 9, built_in_rule=0)
+    busy = {"eye": [[1, 1]] * 60}
+    text = profile_text(wider.identity)
+    result = dg.cosim(network, 60, inputs=busy, profile=text, simulator="icarus")
+    assert result.passed, result.summary
+    assert "modification" in result.signals

@@ -4,10 +4,9 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from cocotb_tools.runner import get_runner
 
 import dendrogate as dg
-from dendrogate import tools
+from dendrogate.sim.testbench import runner_for
 from tests.sim.networks import COUNTER, EXAMPLES, LEARNER, edited
 
 
@@ -18,9 +17,9 @@ def failures(tmp_path, monkeypatch):
     def run(verilog, name, arch, simulator="icarus"):
         # Under pytest, the runner exits where a test fails.
         monkeypatch.delenv("PYTEST_CURRENT_TEST", raising=False)
-        tool = tools.find("iverilog" if simulator == "icarus" else simulator)
-        monkeypatch.setenv("PATH", str(tool.path.parent), prepend=os.pathsep)
-        runner = get_runner(simulator)
+        for variable in ("PATH", "MAKEFLAGS"):  # so that they are put back
+            monkeypatch.setenv(variable, os.environ.get(variable, ""))
+        runner = runner_for(simulator)
         top = "dendrogate_core" if arch == "core" else "dendrogate_network"
         runner.build(
             sources=[verilog], hdl_toplevel=top, build_dir=tmp_path, timescale=("1ns", "1ps")
