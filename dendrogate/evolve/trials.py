@@ -49,7 +49,7 @@ class Trials:
         self._inputs = {f"line{i}": Input(size=self.trials) for i in range(lines)}
         by_tick = rasters.transpose(1, 2, 0).reshape(self.ticks, -1)
         tick, line = np.nonzero(by_tick)
-        sizes = dict.fromkeys(self._inputs, self.trials)
+        sizes = {name: group.size for name, group in self._inputs.items()}
         self._events = Spikes(sizes, np.ascontiguousarray(tick), line.astype(np.int32))
 
     def run(self, genomes: Sequence[Genome]) -> list[Response]:

@@ -143,6 +143,7 @@ class Neurons:
     def _learning(self, part: slice) -> list[Rule]:
         if (rule := self._rule) is None:
             return []
+        assert rule.eta is not None
         return [
             Rule(
                 activity=self._activity[part],
