@@ -63,6 +63,23 @@ class Circuit:
         ]
         return cls(nodes + 1, next(named), next(named), state, gates)
 
+    def cut(self, outputs: Iterable[str]) -> "Circuit":
+        """These outputs stay as they are, but what reads their values reads new inputs instead."""
+        nodes = {literal & ~1 for name in outputs for literal in self.outputs[name]}
+        nodes = sorted(nodes.difference([0], *self.inputs.values()))
+        free = {node: 2 * number for number, node in enumerate(nodes, self.nodes)}
+
+        def read(literal: int) -> int:
+            return free.get(literal & ~1, literal & ~1) | literal & 1
+
+        return replace(
+            self,
+            nodes=self.nodes + len(free),
+            inputs={**self.inputs, ".cut": list(free.values())},
+            registers=[register._replace(next=read(register.next)) for register in self.registers],
+            gates=[(gate, read(a), read(b)) for gate, a, b in self.gates],
+        )
+
     def without(self, registers: Collection[Register]) -> "Circuit":
         """With wires in place of these registers. Raises `graphlib.CycleError` on a loop."""
         gates = {gate[0]: gate for gate in [*self.gates, *((*r[:2], 1) for r in registers)]}

@@ -89,7 +89,8 @@ def _abc(
 
 def answers(jobs: Sequence[tuple[Question, str]]) -> list[Answer]:
     """Put each question, of one output, to ABC with its commands."""
-    constant = {(0,): Answer("never"), (1,): Answer("possible", [set()])}
+    constant: dict[tuple[int, ...], Answer] = {(0,): Answer("never")}
+    constant[1,] = Answer("possible", [set()])
     written = iter(_abc([job for job in jobs if job[0].targets not in constant], "write_status"))
     return [constant.get(q.targets) or _answer(q, next(written).decode()) for q, _ in jobs]
 

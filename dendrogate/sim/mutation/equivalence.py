@@ -1,5 +1,6 @@
 """Whether a fault can change what the design shows at all, for any input at any time."""
 
+import fnmatch
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from graphlib import CycleError
@@ -12,8 +13,10 @@ from dendrogate.sim.mutation.planting import ACTS, CHOICE, planted
 from dendrogate.sim.mutation.sites import Module
 
 _USED = "used$"
-_STEPS = [f"expose w:*{ACTS}", "expose -cut w:*.state w:*_stretcher.lines"]
-"""Random streams and stretched pulses are cut out like memories, as they slow induction down."""
+_COUNT = "at_least"
+_CUT = ("*.state", "*_stretcher.lines", "inner$.seen_*")
+"""Random streams and the lines between neurons are cut like memories, to keep questions small."""
+_STEPS = ["expose " + " ".join(f"w:{wire}" for wire in (f"*{ACTS}", f"*.{_COUNT}", *_CUT))]
 _INDUCTION_S = 120
 _SWEPT_BYTES, _SWEPT_REGISTERS = 100_000, 150
 """Past either size of AIGER, induction is over the registers alone, and not over every gate."""
@@ -55,8 +58,10 @@ class _Comparison:
         self.circuit, self.logic = circuit, Logic()
         self._good = self.logic.copy(circuit, {CHOICE: 0})
         self._acts = [name for name in circuit.outputs if name.endswith(ACTS)]
-        outputs = circuit.outputs.items()
-        self._shown = [bit for name, bits in outputs if not name.endswith(ACTS) for bit in bits]
+        self._counts, self._shown = [], []
+        for name, bits in circuit.outputs.items():
+            if name not in self._acts:
+                (self._counts if name.endswith(f".{_COUNT}") else self._shown).extend(bits)
 
     def _differs(self, bad: Copy, literals: Sequence[int]) -> int:
         good, logic = self._good.literals, self.logic
@@ -68,11 +73,13 @@ class _Comparison:
         registers = self.circuit.registers
         return step, [r for r in registers if step.literals[r.next] != good.literals[r.next]]
 
-    def strays(self, number: int) -> int:
+    def strays(self, number: int, fault: Fault) -> int:
         """High when the fault would change an output or a register. If it never is, the faulty
         design never leaves the good one's path; this needs only one copy of the state."""
         step, met = self._step(number)
         acts = self.logic.any(step.port(name)[0] for name in self._acts)
+        if fault.site.module.ports.get(_COUNT) == "output":
+            acts = self._differs(step, self._counts)
         return self.logic.both(acts, self._differs(step, [*self._shown, *(r.next for r in met)]))
 
     def has_no_path(self, number: int) -> bool:
@@ -102,13 +109,15 @@ class _Comparison:
                 return _Comparison(self.circuit.without(stages))
         return self
 
-    def never(self, targets: Mapping[int, int]) -> set[int]:
+    def never(self, targets: Mapping[int, int], *, only_small: bool = False) -> set[int]:
         """Of which keys the target is never high, by one induction over all registers."""
         if not any(targets.values()):
             return set(targets)
         question = self.logic.question(*targets.values())
         if len(question.aiger) <= _SWEPT_BYTES and question.registers <= _SWEPT_REGISTERS:
             low = always_low(question, "scorr -C 3000", _INDUCTION_S)
+        elif only_small:
+            return set()
         else:
             noted = [self.logic.register(0) for _ in targets]
             for register, target in zip(noted, targets.values(), strict=True):
@@ -133,7 +142,9 @@ def equivalent(
         return []
     unrolled, left = subject.arch == "unrolled", dict(enumerate(faults, 1))
     verilog = planted(subject.verilog, modules, faults) + _as_used(modules[subject.top], unrolled)
-    exact = _Comparison(*circuits(verilog, [_USED], steps=_STEPS))
+    (circuit,) = circuits(verilog, [_USED], steps=_STEPS)
+    cut = [name for pattern in _CUT for name in fnmatch.filter(circuit.outputs, pattern)]
+    exact = _Comparison(circuit.cut(cut))
     settled = exact.settled() if unrolled else exact
 
     def proved(numbers: Iterable[int]) -> None:
@@ -144,8 +155,12 @@ def equivalent(
     # A fault in a register's enable could catch a pipeline before it has settled.
     models = {n: exact if fault.site.is_if else settled for n, fault in left.items()}
     for model in dict.fromkeys(models.values()):
-        strays = {n: model.strays(n) for n in left if models[n] is model}
+        strays = {n: model.strays(n, left[n]) for n in left if models[n] is model}
         proved(model.never(strays))
+        # Most of what is left needs the range of V, which one kind of soma at a time can give.
+        for soma in (module for module in modules.values() if "next_v" in module.ports):
+            part = {n: strays[n] for n in left if n in strays and left[n].site.module is soma}
+            proved(model.never(part, only_small=True))
         escapes = {n: model.escapes(n) for n in strays if n in left}
         proved(model.search(escapes))
         proved(model.search({n: strays[n] for n in escapes if n in left}))

@@ -70,7 +70,8 @@ def _edits(site: Site) -> Iterator[tuple[Kind, int, int, str]]:
             yield "operator", at, at, swaps[word]
         elif word == "?":
             first = _condition_start(site.tokens, at)
-            yield from (("condition", first, at - 1, f"1'b{value}") for value in (0, 1))
+            for value in (0, 1):
+                yield "condition", first, at - 1, f"1'b{value}"
         elif (number := _NUMBER.fullmatch(word)) and len(words) > 1:
             value = int(number[3], _BASES[number[2]]) ^ 1
             yield (
