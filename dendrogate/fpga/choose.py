@@ -76,7 +76,7 @@ def choose(
         picked, reason = _known(arch), f"The {arch} architecture was asked for."
     else:
         picked, why = _pick(mapped, found)
-        reason = f"Using the {picked} architecture: {why}."
+        reason = f"Using the {picked} architecture: {why.removeprefix(picked + ', ')}."
     if picked == "unrolled":
         check_size(mapped)
         design: Design = UnrolledDesign(mapped, seed)
