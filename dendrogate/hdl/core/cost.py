@@ -154,7 +154,7 @@ def estimated_cells(profile: Profile) -> int:
     p = profile
     lane = 2 * p.sum_bits + p.weight_bits + 6 + 5.5 * p.weight_bits * p.learns
     soma = (400 + sum(n for feature, n in _SOMA_CELLS.items() if feature in p)) * p.v_bits / 24
-    soma += p.learns * (1350 if p.built_in_rule else 2300)
+    soma += p.learns * (1550 if p.built_in_rule else 2650)
     rest = 950 + 120 * ("neuron_sources" in p) + 1400 * ("short_term" in p)
     rest += 500 * (bool(p.stimulus_rows) + bool(p.jump_rows))
     rest += 60 * bool(p.shaped_words)

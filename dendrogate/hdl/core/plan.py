@@ -21,25 +21,27 @@ from dendrogate.hdl.core.profile import UNITS, Profile
 from dendrogate.mapping import MappedNetwork
 from dendrogate.network.hardware import MOST_LANES
 
-_NEARLY_AS_FAST = 1.2
+_NEARLY_AS_FAST = 1.3
 _LOGIC_DEPTHS = {"any": (0,), "ice40": (1, 8), "ecp5": (16, 64, 128)}
 
 
 def plan(mapped: MappedNetwork, chip: Chip | None) -> tuple[Placement, Fit]:
-    """The smallest core that is nearly as fast as any that fits, or else the nearest miss."""
+    """Of the cores that are nearly as fast as any that fits, the fastest for its cells; or else
+    the nearest miss."""
     planner, budget = _Planner(mapped, chip), _budget(chip)
     passed_over: list[Fit] = []
-    best, slowest = None, math.inf
+    best, slowest, cheapest = None, math.inf, math.inf
     for clocks, profile in sorted(planner.candidates(), key=lambda candidate: candidate[0]):
         if clocks > slowest:
             break
-        if best and estimated_cells(profile) >= best.cells:
+        if clocks * estimated_cells(profile) >= cheapest:
             continue
         fit = planner.settle(profile)
         if not fit.fits or fit.cells > budget:
             passed_over.append(fit)
-        elif not best or fit.cells < best.cells:
-            best, slowest = fit, min(slowest, clocks * _NEARLY_AS_FAST)
+        elif clocks * fit.cells < cheapest:
+            best, cheapest = fit, clocks * fit.cells
+            slowest = min(slowest, clocks * _NEARLY_AS_FAST)
     best = best or min(passed_over, key=_miss)
     return planner.placement(best.profile.lanes), _rounded_up(best) if best.fits else best
 

@@ -161,6 +161,13 @@ def test_the_width_is_what_the_memory_can_feed_and_the_network_can_use(network, 
     assert design_for(mapped(network), chip).profile.lanes == lanes
 
 
+def test_somas_are_added_only_where_they_gain_more_speed_than_they_cost_cells():
+    """In both, twice the somas save a fifth of the clocks; learning ones add a third in size."""
+    networks = workloads.dense(driven=True), workloads.learning(driven=True)
+    profiles = [design_for(mapped(network), ECP5).profile for network in networks]
+    assert [profile.rows_per_tile for profile in profiles] == [16, 32]
+
+
 @pytest.mark.parametrize(("board", "chip"), [("icebreaker", UP5K), ("ulx3s-25f", ECP5)])
 def test_the_report_is_what_synthesis_finds(board, chip):
     network = mapped(tree(inputs=200, neurons=100, fan_in=4).frozen(), lanes=2)
