@@ -136,7 +136,7 @@ def measure_fit(profile: Profile, chip: Chip | None) -> Fit:
         limits.append(f"{lines:,} neurons or inputs, and a core has at most {MAX_LINES:,} of each")
     uses.sort(key=lambda use: -use.blocks)
     in_logic = sum(use.bits for use in uses if use.kind == "logic")
-    cells = estimated_cells(profile) + (2 * in_logic if ice40 else in_logic // 8)
+    cells = estimated_cells(profile) + (2 * in_logic if ice40 else in_logic // 6)
     return Fit(profile, chip, tuple(uses), _multipliers(profile), cells, tuple(limits))
 
 

@@ -56,7 +56,7 @@ def _budget(chip: Chip | None) -> int:
     """The cells that speed may take. A fuller chip is slower, and much slower to lay out."""
     if chip is None:
         return 7_000
-    return int(chip.cells * (0.92 if chip.family == "ice40" else 0.48))
+    return int(chip.cells * (0.92 if chip.family == "ice40" else 0.5))
 
 
 class _Planner:
