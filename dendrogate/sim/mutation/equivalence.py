@@ -3,6 +3,7 @@
 import fnmatch
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from graphlib import CycleError
 
 from dendrogate.sim.designs import Subject
@@ -15,7 +16,7 @@ from dendrogate.sim.mutation.sites import Module
 _USED = "used$"
 _COUNT = "at_least"
 _CUT = ("*.state", "*_stretcher.lines", "inner$.seen_*")
-"""Random streams and the lines between neurons are cut like memories, to keep questions small."""
+"""In a large design, random streams and the lines between neurons are cut like memories."""
 _STEPS = ["expose " + " ".join(f"w:{wire}" for wire in (f"*{ACTS}", f"*.{_COUNT}", *_CUT))]
 _INDUCTION_S = 120
 _SWEPT_BYTES, _SWEPT_REGISTERS = 100_000, 150
@@ -144,14 +145,16 @@ def equivalent(
     verilog = planted(subject.verilog, modules, faults) + _as_used(modules[subject.top], unrolled)
     (circuit,) = circuits(verilog, [_USED], steps=_STEPS)
     cut = [name for pattern in _CUT for name in fnmatch.filter(circuit.outputs, pattern)]
-    exact = _Comparison(circuit.cut(cut))
+    ports = {name: bits for name, bits in circuit.outputs.items() if name not in cut}
+    whole = _Comparison(replace(circuit, outputs=ports))
+    exact = whole if len(circuit.registers) <= _SWEPT_REGISTERS else _Comparison(circuit.cut(cut))
     settled = exact.settled() if unrolled else exact
 
     def proved(numbers: Iterable[int]) -> None:
         for number in numbers:
             del left[number]
 
-    proved([number for number in left if exact.has_no_path(number)])
+    proved([number for number in left if whole.has_no_path(number)])
     # A fault in a register's enable could catch a pipeline before it has settled.
     models = {n: exact if fault.site.is_if else settled for n, fault in left.items()}
     for model in dict.fromkeys(models.values()):
