@@ -17,10 +17,11 @@ import numpy as np
 import dendrogate as dg
 from benchmarks.cosim_peers import bare_loop, plain_cocotb
 from dendrogate.mapping import map_network
+from dendrogate.sim.bench.build import Simulator
 
 LINES, ACTIVITY = 8, 0.1
 PLAIN_TICKS = 10_000
-COSIM_TICKS = {"icarus": 300_000, "verilator": 2_000_000}
+COSIM_TICKS: dict[Simulator, int] = {"icarus": 300_000, "verilator": 2_000_000}
 RTL_TICKS = {1: 5_000_000, 10: 2_000_000}
 
 
@@ -75,14 +76,16 @@ def against_plain_cocotb(work: Path) -> None:
     v = np.rint((model.v_mv["out"] - group.origin_mv) / group.steps.v_mv)
     rows = np.column_stack([words, model.spikes.raster("out", PLAIN_TICKS), v]).astype(int)
     for simulator, ticks in COSIM_TICKS.items():
-        peer = min(plain_cocotb(verilog, simulator, rows, work) for _ in range(2))
         given = stimulus(ticks)[0]
-        for title, inputs in (("the same events", given), ("its own stimulus", None)):
-            result, seconds = timed(
-                lambda s=simulator, n=ticks, i=inputs: dg.cosim(small, n, inputs=i, simulator=s)
-            )
-            assert result.passed
-            row(f"cosim, {simulator}, {title}", result.cycles / seconds, PLAIN_TICKS / peer)
+        result, seconds = timed(
+            lambda s=simulator, n=ticks, i=given: dg.cosim(small, n, inputs=i, simulator=s)
+        )
+        assert result.passed
+        # Under Verilator, cocotb's clock is in C++ by default.
+        clocks = {"": []} | ({", C++ clock": ["+clock=gpi"]} if simulator == "icarus" else {})
+        for note, options in clocks.items():
+            peer = min(plain_cocotb(verilog, simulator, rows, work, *options) for _ in range(2))
+            row(f"cosim, {simulator}{note}", result.cycles / seconds, PLAIN_TICKS / peer)
 
 
 def against_bare_loop(work: Path) -> None:

@@ -45,7 +45,8 @@ int main(int, char** argv) {
 async def each_clock(dut: Any) -> None:
     """Drives one port and checks two, against values that were worked out beforehand."""
     rows = json.loads(Path("rows.json").read_bytes())
-    Clock(dut.clk, 10, "ns", impl="gpi").start(start_high=False)
+    clock: Any = cocotb.plusargs.get("clock")
+    Clock(dut.clk, 10, "ns", impl=clock).start(start_high=False)
     edge, eye, spike, v = RisingEdge(dut.clk), dut.in_eye, dut.spike_out, dut.v_out
     dut.rst.value, dut.tick.value, eye.value = 1, 0, 0
     await edge
@@ -59,16 +60,18 @@ async def each_clock(dut: Any) -> None:
     Path("seconds").write_text(str(time.process_time() - start))
 
 
-def plain_cocotb(verilog: Path, simulator: Simulator, rows: NDArray[Any], work: Path) -> float:
+def plain_cocotb(
+    verilog: Path, simulator: Simulator, rows: NDArray[Any], work: Path, *options: str
+) -> float:
     """The CPU seconds of its loop alone. A row is a tick's inputs, spike and V."""
     runner, top = runner_for(simulator), verilog.stem
     key = ["cocotb", verilog.read_bytes(), tools.versions(SIMULATORS[simulator])]
     built = tools.cached("benchmark", key, lambda folder: shutil.copy(verilog, folder))
-    options: dict[str, Any] = {"build_dir": built, "log_file": work / "log", "hdl_toplevel": top}
-    runner.build(sources=[built / verilog.name], timescale=("1ns", "1ps"), **options)
+    common: dict[str, Any] = {"build_dir": built, "log_file": work / "log", "hdl_toplevel": top}
+    runner.build(sources=[built / verilog.name], timescale=("1ns", "1ps"), **common)
     (work / "rows.json").write_text(json.dumps(rows.tolist()))
     (work / "seconds").unlink(missing_ok=True)
-    runner.test(__name__, test_dir=work, **options)
+    runner.test(__name__, test_dir=work, plusargs=options, **common)
     return float((work / "seconds").read_text())
 
 
