@@ -79,7 +79,9 @@ class NeuronBench:
         """Ideal sources. Like the legs, they conduct in the window and follow the supply."""
         neuron, scales = self.neuron, self.scales
         draws = neuron.firing == "poisson"
-        deck.source("draw", "draw", self._steps(self.supply_v * background.may_fire * draws))
+        deck.source(
+            "draw", "draw", self._steps(np.where(background.may_fire & draws, self.supply_v, 0.0))
+        )
         if (added_mv := background.added_mv + neuron.constant_mv).any():
             deck.source("added", "added", self._steps(added_mv))
             siemens = scales.lsb_a / neuron.weight_step_mv / self.pdk.supply_v

@@ -49,12 +49,12 @@ def scores_figure(truth: np.ndarray, methods: Mapping[str, Scored]) -> Figure:
     """The true wiring and each method's, above how well they detect connections."""
     figure = new_figure(max(7.5, 3.3 * (1 + len(methods))), 6.6)
     rows = figure.add_gridspec(2)
-    true, *inferred = np.ravel(rows[0].subgridspec(1, 1 + len(methods)).subplots())
+    true, *inferred = rows[0].subgridspec(1, 1 + len(methods)).subplots(squeeze=False)[0]
     _draw_matrix(true, truth, "True (red excites)")
     for axes, (name, scored) in zip(inferred, methods.items(), strict=True):
         _draw_matrix(axes, _strongest(scored.wiring.weights, 2 * int(np.sum(truth != 0))), name)
     hidden = any(scored.hiding for scored in methods.values())
-    detection, *rest = np.ravel(rows[1].subgridspec(1, 1 + hidden).subplots())
+    detection, *rest = rows[1].subgridspec(1, 1 + hidden).subplots(squeeze=False)[0]
     _draw_roc(detection, methods)
     for axes in rest:
         _draw_hiding(axes, methods)

@@ -129,7 +129,8 @@ def users_cases(
         whole = own_stimulus(mapped, ticks, seed)
         items = network.neurons + network.compartments + network.synapses
         brief = max(_LEAST_ICARUS_TICKS, _ICARUS_ITEM_TICKS // items)
-        for each in [simulator] if simulator else list(SIMULATORS):
+        simulators: list[Simulator] = [simulator] if simulator else list(SIMULATORS)
+        for each in simulators:
             cut = each == "icarus" and not (ticks or simulator) and brief < whole.ticks
             stimulus = own_stimulus(mapped, brief, seed) if cut else whole
             case = Case(
