@@ -45,6 +45,6 @@ def test_eyes(data, tmp_path):
 
 @pytest.mark.long
 def test_echoes(tmp_path):
-    outcome = echo.main(tmp_path, generations=40, seeds=1)
+    outcome = echo.main(tmp_path, seeds=1)
     found, guessed = (outcome.errors_us[k] for k in ("Evolved dendrites", "Always the middle"))
     assert found[-1] < guessed[-1] / 5 and outcome.bitstream.stat().st_size > 100_000

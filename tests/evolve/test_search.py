@@ -7,8 +7,8 @@ import pytest
 import dendrogate as dg
 from benchmarks.evolve_cost import patterns
 from dendrogate.evolve import Task
-from dendrogate.evolve.cost import synthesised_cells
-from dendrogate.evolve.genome import Neuron, Synapse, from_text, to_network, to_text
+from dendrogate.evolve.cost import estimated_cells, synthesised_cells
+from dendrogate.evolve.genome import Branch, Neuron, Synapse, from_text, to_network, to_text
 from dendrogate.evolve.hints import Hints
 from dendrogate.evolve.readout import Cutoff, MedianSpike, accuracy
 from dendrogate.evolve.search import Search
@@ -143,8 +143,16 @@ def test_a_budget_that_nothing_meets_is_a_failed_check():
         dg.evolve_dendrites(order_task(), generations=1, max_cells=5, **SMALL)
 
 
-@pytest.mark.parametrize("dendrites", [True, False])
-def test_the_cost_model_follows_synthesis(dendrites):
-    options = SMALL | {"max_delay_ticks": 10, "dendrites": dendrites}
+def test_the_cost_model_follows_synthesis_for_a_point_neuron():
+    options = SMALL | {"max_delay_ticks": 10, "dendrites": False}
     best = dg.evolve_dendrites(patterns(2, 6, 10), generations=8, **options).best
     assert best.cells == pytest.approx(synthesised_cells(best.network), rel=0.15)
+
+
+def test_the_cost_model_follows_synthesis_for_dendrites_whose_logic_all_acts():
+    rhythm = [Synapse(k % 4, k, 1) for k in range(14)]
+    tip = Branch([Synapse(4, 0, 1), Synapse(4, 6, 1)], 2, effect="dec")
+    vetoed = Branch([Synapse(5, 0, 1), Synapse(5, 3, 1), Synapse(0, 5, -1)], 2, 3)
+    genome = [Neuron([], 12, 3, [Branch(rhythm, 7, 5, children=[tip]), vetoed])]
+    cells = synthesised_cells(to_network(genome, 6, 1))
+    assert estimated_cells(genome, 6) == pytest.approx(cells, rel=0.15)
