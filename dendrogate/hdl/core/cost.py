@@ -137,6 +137,7 @@ def measure_fit(profile: Profile, chip: Chip | None) -> Fit:
     uses.sort(key=lambda use: -use.blocks)
     in_logic = sum(use.bits for use in uses if use.kind == "logic")
     cells = estimated_cells(profile) + (2 * in_logic if ice40 else in_logic // 6)
+    cells += sum(g.bank_choices * g.copies for g in memories.rams.values()) * 2 // 3
     return Fit(profile, chip, tuple(uses), _multipliers(profile), cells, tuple(limits))
 
 

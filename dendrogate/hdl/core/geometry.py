@@ -71,6 +71,11 @@ class Geometry:
         return sum(column.blocks for column in self.columns)
 
     @property
+    def bank_choices(self) -> int:
+        """The two-way choices, of one bit each, that pick a row from its banks."""
+        return sum(c.width * ((self.depth - 1) // c.bank_depth) for c in self.columns)
+
+    @property
     def block_latency(self) -> int:
         """Data leaves an ECP5's block RAM so late in a clock that a register must follow."""
         return 1 if self.family == "ice40" else 2
