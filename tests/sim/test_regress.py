@@ -124,10 +124,10 @@ def test_a_folder_without_networks_is_refused(cli, tmp_path):
 
 def test_a_core_with_room_for_wider_weights_raises_no_false_alarm():
     (connection,) = LEARNER.connections
-    hasty = replace(connection, plasticity=replace(connection.plasticity, eta=0.5))
-    network = replace(LEARNER, connections=[hasty], hardware=dg.Hardware(weight_bits=3))
+    hasty = replace(connection, plasticity=replace(connection.plasticity, eta=20))
+    network = replace(LEARNER, connections=[hasty], hardware=dg.Hardware(weight_bits=6))
     profile = design_for(map_network(network)).profile
-    wider = replace(profile, weight_bits=12, sum_bits=profile.sum_bits + 9, built_in_rule=0)
+    wider = replace(profile, weight_bits=12, sum_bits=profile.sum_bits + 6, built_in_rule=0)
     busy = {"eye": [[1, 1]] * 60}
     text = profile_text(wider.identity)
     result = dg.cosim(network, 60, inputs=busy, profile=text, simulator="icarus")
