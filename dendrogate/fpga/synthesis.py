@@ -25,6 +25,12 @@ _SYNTH = {
 }
 # Amaranth gives every memory initial contents, which an SPRAM cannot have.
 _NO_SPRAM_INIT = ["proc", "memory_collect", "setparam -set INIT 1'bx t:$mem_v2 a:ram_style=huge %i"]
+# Yosys 0.71 shuffles an iCE40 RAM's contents with XOR, by which the undefined bits of an unused
+# column spoil their neighbours. So the RAMs are picked here, and those bits cleared before that.
+_ICE40_RAM = [
+    "memory_libmap -lib +/ice40/brams.txt -lib +/ice40/spram.txt",
+    "setundef -zero -params t:$__ICE40_RAM4K_",
+]
 # Yosys's own script, but for a limit on &mfs, which otherwise spends minutes on one multiplier.
 _ABC = 'scratchpad -set abc9.script "+&scorr; &sweep; &dc2; &dch -f -r; &if {W} {D} {R}; &mfs -C 5"'
 # A routed wire's delay. Yosys's own figures are far lower, and leave logic many levels deep.
@@ -116,7 +122,9 @@ def synthesise(
         *(_NO_SPRAM_INIT if b'"huge"' in text else []),
         f"{synth} -run :coarse",
         *("proc", "flatten", "opt_expr", "opt_clean", "techmap -map comparisons.v"),
-        f"{synth} -run coarse:map_gates",
+        f"{synth} -run coarse:map_ram",
+        *(_ICE40_RAM if family == "ice40" else []),
+        f"{synth} -run map_ram:map_gates",
         "techmap t:$alu r:Y_WIDTH<=4 %i",  # A carry chain does not pay for so few bits.
         f"{synth} -run map_gates:check",
         # In place of `autoname`, whose names are long, and point to the wrong part of the design.

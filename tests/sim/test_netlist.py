@@ -30,9 +30,16 @@ def test_a_netlist_equals_the_model(board):
     assert result.spikes > 0
 
 
-@pytest.mark.long
-@pytest.mark.parametrize("board", FAMILIES)
-@pytest.mark.parametrize(("arch", "source"), [("unrolled", NOISY), ("core", DENSE)])
+@pytest.mark.parametrize(
+    ("board", "arch", "source"),
+    [
+        ("icebreaker", "unrolled", NOISY),
+        pytest.param("icebreaker", "core", NOISY, marks=pytest.mark.long),
+        pytest.param("icebreaker", "core", DENSE, marks=pytest.mark.long),
+        pytest.param("ulx3s-25f", "unrolled", NOISY, marks=pytest.mark.long),
+        pytest.param("ulx3s-25f", "core", DENSE, marks=pytest.mark.long),
+    ],
+)
 def test_block_ram_and_multipliers_are_simulated(board, arch, source):
     result = dg.cosim(source, 60, netlist=True, board=board, arch=arch, simulator="icarus")
     assert result.passed
