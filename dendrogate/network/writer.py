@@ -19,7 +19,7 @@ from dendrogate.network.values import Description
 from dendrogate.network.waveform import Waveform
 
 _INLINE_VALUES = 512
-_ALWAYS_WRITTEN = ("rest_mv", "tau_ms", "firing", "threshold", "eta")
+_ALWAYS_WRITTEN = ("rest_mv", "tau_ms", "firing", "threshold")
 
 
 def save(network: Network, path: Path) -> Path:
