@@ -38,6 +38,8 @@ LEARNER = network(
     },
 )
 
+HIGHER_THRESHOLD = r"~\(clamped < ", "~(clamped <= "
+
 
 def events(*pairs):
     """From (tick, line) on the input of these networks."""

@@ -8,10 +8,9 @@ from dendrogate.mapping import map_network
 from dendrogate.sim.cosim import cosimulate, pinpointed
 from dendrogate.sim.designs import subject_for
 from dendrogate.sim.stimulus import Stimulus
-from tests.sim.networks import COUNTER, FIGURE12, LEARNER, edited, events, network
+from tests.sim.networks import COUNTER, FIGURE12, HIGHER_THRESHOLD, LEARNER, edited, events, network
 
 THREE_EVENTS = events((3, 1), (10, 1), (17, 1))
-HIGHER_THRESHOLD = r"clamped >= ", "clamped > "
 
 
 def check(copy, source=COUNTER, inputs=THREE_EVENTS, simulator="icarus", **options):

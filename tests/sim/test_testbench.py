@@ -7,7 +7,7 @@ import pytest
 
 import dendrogate as dg
 from dendrogate.sim.testbench import runner_for
-from tests.sim.networks import COUNTER, EXAMPLES, LEARNER, edited
+from tests.sim.networks import COUNTER, EXAMPLES, HIGHER_THRESHOLD, LEARNER, edited
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def test_a_users_bench_passes_unless_it_checks_nothing(failures, tmp_path, arch,
 
 
 def test_the_scoreboard_fails_on_a_fault_in_the_very_last_tick(failures, tmp_path):
-    found = failures(edited(COUNTER, tmp_path, "clamped >= ", "clamped > "), "counter", "unrolled")
+    found = failures(edited(COUNTER, tmp_path, *HIGHER_THRESHOLD), "counter", "unrolled")
     assert "tick 2: out[1], v: model 0 (0 mV)" in found["three_events"]
 
 
