@@ -15,6 +15,7 @@ from pathlib import Path
 from amaranth.back import verilog
 
 from dendrogate import tools
+from dendrogate.errors import ToolError
 from dendrogate.hdl.link.interface import Design
 from dendrogate.hdl.link.top import BUFFER_BYTES, BoardTop
 from dendrogate.hdl.link.uart import baud_step
@@ -63,8 +64,11 @@ def virtual_board(
 def _compile(design: Design, buffer_bytes: int) -> Path:
     # Amaranth's back end prints the very netlist that the bitstream is synthesised from.
     top = BoardTop(design, buffer_bytes=buffer_bytes)
-    text, harness = verilog.convert(top, name="board", emit_src=False), _HARNESS.read_bytes()
-    shared = runtime()
+    try:
+        text = verilog.convert(top, name="board", emit_src=False)
+    except verilog.YosysError as error:
+        raise ToolError(f"Amaranth's Yosys failed: {str(error).strip().splitlines()[-1]}") from None
+    harness, shared = _HARNESS.read_bytes(), runtime()
     options = [*VERILATOR_OPTIONS, "--prefix", "Vboard", "board.v"]
 
     def make(folder: Path) -> None:
