@@ -1,6 +1,6 @@
 """The analyses beside their peers and targets, as Markdown tables.
 
-    python benchmarks/analysis.py [PART ...] [--data FOLDER]
+    python -m benchmarks.analysis [PART ...] [--data FOLDER]
 
 Times are CPU seconds on one thread. FOLDER holds calcium/*.mat (ground truth in CASCADE's layout)
 and swc/pyramidal.swc; without it the real cells are left out and the bundled cell is used.

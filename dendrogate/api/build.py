@@ -11,11 +11,10 @@ from dendrogate.api.networks import NetworkSource, mapped_network
 from dendrogate.errors import CheckFailed, located
 from dendrogate.fpga.bitstream import PACKERS, SUFFIXES, MissesTiming, make_bitstream
 from dendrogate.fpga.boards import Board, load_board
-from dendrogate.fpga.choose import Arch, choose
+from dendrogate.fpga.choose import Arch, choose, takes_multipliers
 from dendrogate.fpga.clock import FASTEST_MHZ, slowest_mhz
 from dendrogate.fpga.estimate import estimate_unrolled
 from dendrogate.fpga.route import DoesNotFit, PathStep, Usage
-from dendrogate.hdl.unrolled.network import needs_pipeline
 from dendrogate.mapping import MappedNetwork
 from dendrogate.network import Network, values
 from dendrogate.output import output_folder
@@ -103,7 +102,7 @@ def build(
     name = "design" + SUFFIXES[family]
     record = {"network": source, "board": board.name, "arch": choice.arch, "seed": seed}
     with output_folder(out, "build", names=[name, REPORT], **record) as output:
-        dsp = choice.arch == "core" or needs_pipeline(mapped)
+        dsp = takes_multipliers(mapped, choice.arch)
         try:
             if choice.arch == "unrolled":
                 _refuse_hopeless(mapped, board)

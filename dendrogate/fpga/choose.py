@@ -106,6 +106,11 @@ def verdict(mapped: MappedNetwork, board: Board | str | Path, arch: Arch | None 
     )
 
 
+def takes_multipliers(mapped: MappedNetwork, arch: Arch) -> bool:
+    """Whether products may go to the chip's multipliers, which need registers on both sides."""
+    return arch == "core" or needs_pipeline(mapped)
+
+
 def _known(arch: Arch) -> Arch:
     values.choice("arch", arch, ("unrolled", "core"))
     return arch

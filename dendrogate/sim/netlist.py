@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from dendrogate.fpga.boards import load_board
+from dendrogate.fpga.choose import takes_multipliers
 from dendrogate.fpga.synthesis import Netlist, synthesise
-from dendrogate.hdl.unrolled.network import needs_pipeline
 from dendrogate.sim.designs import Subject
 
 log = logging.getLogger(__name__)
@@ -71,6 +71,6 @@ def synthesised(subject: Subject, board: str | Path) -> tuple[Subject, Netlist]:
     """The design after the synthesis that ``build`` runs, but with its probes and no host link."""
     found = load_board(board)
     log.info("Synthesising for %s", found.name)
-    dsp = subject.arch == "core" or needs_pipeline(subject.mapped)
+    dsp = takes_multipliers(subject.mapped, subject.arch)
     netlist = synthesise(subject.verilog, found, top=subject.top, dsp=dsp)
     return replace(subject, verilog=with_models(netlist)), netlist
