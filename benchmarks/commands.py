@@ -65,6 +65,8 @@ def prepare(name: str, scale: int, seed: int) -> tuple[str, list[str]]:
 
 def calls(name: str) -> list[tuple[float, float]]:
     """Seconds and peak megabytes at each scale."""
+    from joblib.externals.loky import get_reusable_executor
+
     from benchmarks.jobs import JOBS
 
     found = []
@@ -75,6 +77,7 @@ def calls(name: str) -> list[tuple[float, float]]:
             job.call()
             seconds = time.perf_counter() - start
         found.append((seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024))
+    get_reusable_executor().shutdown()  # or this process would wait for its idle workers
     return found[1:]
 
 

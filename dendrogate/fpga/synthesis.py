@@ -13,6 +13,7 @@ from amaranth.lib import wiring
 from dendrogate import tools
 from dendrogate.errors import InputError, ToolError
 from dendrogate.fpga.boards import Board, load_board
+from dendrogate.hdl.chip import CHIPS
 
 Source = wiring.Component | Path | str
 """A component, a Verilog file, or Verilog text."""
@@ -30,6 +31,25 @@ _NO_SPRAM_INIT = ["proc", "memory_collect", "setparam -set INIT 1'bx t:$mem_v2 a
 _ICE40_RAM = [
     "memory_libmap -lib +/ice40/brams.txt -lib +/ice40/spram.txt",
     "setundef -zero -params t:$__ICE40_RAM4K_",
+]
+# Yosys 0.71's ice40_dsp can move one register into both the multiplier before it and the one after,
+# which leaves the second with undefined inputs. So this is synth_ice40's coarse step, with that
+# pass run on one multiplier at a time.
+_PACK_ONE_MULTIPLIER = [
+    "select -set one t:SB_MAC16 a:packed %d %R1",
+    "ice40_dsp t:SB_MAC16 %n @one %u",
+    "setattr -set packed 1 @one",
+    "opt_clean",
+]
+_ICE40_COARSE = [
+    *("opt_expr", "check", "opt_clean", "opt -nodffe -nosdff", "fsm", "opt", "wreduce", "peepopt"),
+    *("opt_clean", "share", "techmap -map +/cmp2lut.v -D LUT_WIDTH=4", "opt_expr", "opt_clean"),
+    *("memory_dff", "alumacc -macc-only", "maccmap -unmap", "opt_clean", "wreduce t:$mul"),
+    "techmap -map +/mul2dsp.v -map +/ice40/dsp_map.v -D DSP_A_MAXWIDTH=16 -D DSP_B_MAXWIDTH=16 "
+    "-D DSP_A_MINWIDTH=2 -D DSP_B_MINWIDTH=2 -D DSP_Y_MINWIDTH=11 -D DSP_NAME=$__MUL16X16",
+    *("select a:mul2dsp", "setattr -unset mul2dsp", "opt_expr -fine", "wreduce", "select -clear"),
+    *_PACK_ONE_MULTIPLIER * CHIPS["up5k"].dsps,
+    *("chtype -set $mul t:$__soft_mul", "alumacc", "opt", "memory -nomap", "opt_clean"),
 ]
 # Yosys's own script, but for a limit on &mfs, which otherwise spends minutes on one multiplier.
 _ABC = 'scratchpad -set abc9.script "+&scorr; &sweep; &dc2; &dch -f -r; &if {W} {D} {R}; &mfs -C 5"'
@@ -122,7 +142,7 @@ def synthesise(
         *(_NO_SPRAM_INIT if b'"huge"' in text else []),
         f"{synth} -run :coarse",
         *("proc", "flatten", "opt_expr", "opt_clean", "techmap -map comparisons.v"),
-        f"{synth} -run coarse:map_ram",
+        *(_ICE40_COARSE if family == "ice40" and dsp else [f"{synth} -run coarse:map_ram"]),
         *(_ICE40_RAM if family == "ice40" else []),
         f"{synth} -run map_ram:map_gates",
         "techmap t:$alu r:Y_WIDTH<=4 %i",  # A carry chain does not pay for so few bits.
@@ -137,11 +157,18 @@ def synthesise(
         (folder / "comparisons.v").write_bytes(comparisons)
         _yosys(folder, script)
         cells = top_module(whole_json(folder / "netlist.json"))["cells"]
+        _refuse_undefined_multipliers(cells)
         counts = Counter(cell["type"] for cell in cells.values())
         (folder / "cells.json").write_text(json.dumps(counts))
 
     key = [text, script, comparisons, tools.versions("yosys")]
     return Netlist(family, tools.cached("synthesis", key, make))
+
+
+def _refuse_undefined_multipliers(cells: dict[str, Any]) -> None:
+    for name, cell in cells.items():
+        if cell["type"] == "SB_MAC16" and any("x" in cell["connections"][p] for p in "ABCD"):
+            raise ToolError(f"Yosys left the multiplier {name} with undefined inputs")
 
 
 def whole_json(path: Path) -> dict[str, Any]:
