@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dendrogate.api.networks import NetworkSource, mapped_network
-from dendrogate.fpga.choose import Arch, choose
+from dendrogate.fpga.choose import Arch, choose, takes_multipliers
 from dendrogate.fpga.soc import AXI_FILES, write_axi
 from dendrogate.hdl.link.axi import AXI_TOP
 from dendrogate.hdl.unrolled import TOP, Unrolled
@@ -14,7 +14,7 @@ from dendrogate.hdl.verilog import to_verilog
 from dendrogate.network import values
 from dendrogate.output import output_folder
 from dendrogate.report.description import headline
-from dendrogate.report.ports import core_note, unrolled_note
+from dendrogate.report.ports import ICE40_NOTE, core_note, unrolled_note
 from dendrogate.sim.designs import ENGINE_TOP
 from dendrogate.version import VERSION
 
@@ -67,6 +67,7 @@ def verilog(
             component = Unrolled(mapped, seed)
             note, more = unrolled_note(component), {"clocks_per_tick": component.clocks_per_tick}
             about = f"{headline(mapped.network)}; seed {seed}"
+        note += ICE40_NOTE * takes_multipliers(mapped, choice.arch)
         header = f"// Written by dendrogate {VERSION}: {about}.\n// See {_NOTE} for the ports.\n\n"
         (output.staging / names[0]).write_text(header + to_verilog(component, top))
         (output.staging / _NOTE).write_text(note, encoding="utf-8")

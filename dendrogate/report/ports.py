@@ -23,6 +23,13 @@ _MEANINGS = {
     "saturations": "how often a V has stopped at the end of its range",
 }
 
+ICE40_NOTE = """
+## Synthesis for iCE40
+
+Yosys 0.71's `synth_ice40` can break chained multipliers (with `-dsp`) and tables in block RAM, with
+no message. `dendrogate build` avoids both faults; dendrogate's `docs/verification.md` says how.
+"""
+
 
 def _literal(name: str) -> str:
     """A user's name, as Markdown that shows it as it is."""
