@@ -20,7 +20,7 @@ NOISY = network(
     size=2,
     lines=8,
 )
-LEARNING = workloads.learning(driven=True)
+LEARNING = workloads.learning(inputs=32, neurons=16, driven=True)
 
 
 @pytest.mark.parametrize(
