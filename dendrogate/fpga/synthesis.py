@@ -167,7 +167,8 @@ def synthesise(
 
 def _refuse_undefined_multipliers(cells: dict[str, Any]) -> None:
     for name, cell in cells.items():
-        if cell["type"] == "SB_MAC16" and any("x" in cell["connections"][p] for p in "ABCD"):
+        inputs = (cell["connections"].get(port, ()) for port in "ABCD")
+        if cell["type"] == "SB_MAC16" and any("x" in bits for bits in inputs):
             raise ToolError(f"Yosys left the multiplier {name} with undefined inputs")
 
 
